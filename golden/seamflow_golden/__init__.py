@@ -1,0 +1,1 @@
+"""The configuration, and the models that the hardware is checked against."""

@@ -1,0 +1,1 @@
+"""Dense optical flow and motion boundaries."""

@@ -1,0 +1,1 @@
+"""Simulation, synthesis and the tools behind them."""
