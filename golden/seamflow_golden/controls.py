@@ -1,0 +1,79 @@
+"""Run-time settings as the integers that the hardware's registers hold and the fixed model reads."""
+
+import math
+from dataclasses import dataclass
+
+from .config import LINE_RATES, OMEGAS, Config
+
+WEIGHT_OFF = 31
+"""The weight code of a constraint that is switched off."""
+WEIGHT_BIAS = 2
+"""Added to log2(4 rho / weight), so that weight codes are never negative."""
+VIOLATION_BITS = 9
+
+
+@dataclass(frozen=True)
+class Control:
+    bits: int
+    meaning: str
+    signed: bool = False
+
+
+def shared_controls(config: Config) -> dict[str, Control]:
+    """The controls that hold for every level."""
+    formats = config.formats
+    return {
+        "bias": Control(formats.gain, f"sigma / (4 rho), with {formats.gain} fraction bits"),
+        "reference_u": Control(formats.flow.bits, f"w_ref to the right, as {formats.flow}", signed=True),
+        "reference_v": Control(formats.flow.bits, f"w_ref downwards, as {formats.flow}", signed=True),
+        "relaxation": Control(2, "k in omega = 2 - 2^-k"),
+        "line_threshold": Control(formats.line.bits - 1, f"alpha / beta, as {formats.line}"),
+        "violation_step": Control(VIOLATION_BITS, "alpha / (2 gamma) in grey levels; all ones for gamma = 0"),
+        "line_rate": Control(2, "k in line rate = 2^-k"),
+        "leak": Control(1, "cut links keep 1/16 of rho"),
+        "image_edge": Control(8, "a grey step above this halves alpha"),
+    }
+
+
+def level_controls(config: Config) -> dict[str, Control]:
+    """The controls that each pyramid level has its own copy of."""
+    weight = f"log2(4 rho / weight) + {WEIGHT_BIAS} for the {{}}; {WEIGHT_OFF} is off"
+    return {
+        "lines": Control(1, "line units may cut links"),
+        "brightness": Control(5, weight.format("brightness constraint")),
+        "gradient": Control(5, weight.format("gradient constraints")),
+        "gradient_floor": Control(4, "grey levels of noise that the gradient constraints ignore"),
+    }
+
+
+def encode_shared(config: Config) -> dict[str, int]:
+    formats, settings = config.formats, config.settings
+    never = (1 << VIOLATION_BITS) - 1
+    step = settings.line_threshold / (2 * settings.violation_drive) if settings.violation_drive else never
+    return {
+        "bias": min(round(settings.bias / (4 * settings.smoothness) * 2**formats.gain), 2**formats.gain - 1),
+        "reference_u": formats.flow.encode(settings.reference[0]),
+        "reference_v": formats.flow.encode(settings.reference[1]),
+        "relaxation": OMEGAS.index(settings.relaxation),
+        "line_threshold": formats.line.encode(settings.line_threshold / settings.flow_drive),
+        "violation_step": max(1, round(min(step, never))),
+        "line_rate": LINE_RATES.index(settings.line_rate),
+        "leak": int(settings.leak > 0),
+        "image_edge": settings.image_edge,
+    }
+
+
+def encode_level(config: Config, index: int) -> dict[str, int]:
+    level = config.level(index)
+
+    def code(weight: float) -> int:
+        return (
+            round(math.log2(4 * config.settings.smoothness / weight)) + WEIGHT_BIAS if weight else WEIGHT_OFF
+        )
+
+    return {
+        "lines": int(level.lines),
+        "brightness": code(level.brightness),
+        "gradient": code(level.gradient),
+        "gradient_floor": level.gradient_floor,
+    }

@@ -1,0 +1,52 @@
+"""The named configurations, as changes to the defaults."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quality": {"levels.passes": (3, 4, 6, 8, 8, 8, 8)},
+    "small": {
+        "hardware": {
+            "clocks_per_pair": 4,
+            "sweeps": 3,
+            "strip": 504,
+            "reach_x": 32,
+            "reach_y": 12,
+            "levels": 6,
+            "max_width": 1280,
+            "max_height": 1024,
+            "bus_bits": 32,
+        },
+        "levels.passes": (1, 1, 3, 4, 4, 4),
+    },
+    "chip": {
+        "hardware": {
+            "model": "chip",
+            "clocks_per_pair": 16,
+            "sweeps": 1,
+            "median": False,
+            "strip": 128,
+            "levels": 1,
+            "bus_bits": 32,
+        },
+        "formats": {
+            "flow": {"integer": 3, "fraction": 10},
+            "offset": {"integer": 3, "fraction": 12},
+            "slope": {"integer": 3, "fraction": 8},
+            "line": {"integer": 1, "fraction": 8},
+            "gain": 12,
+            "grey": 0,
+        },
+        "settings": {
+            "smoothness": 1024,
+            "bias": 4,
+            "relaxation": 1,
+            "line_threshold": 0.1,
+            "line_rate": 0.125,
+            "leak": 0.0625,
+            "image_edge": 255,
+            "keep_state": True,
+        },
+        "levels": {"passes": 80, "lines": True, "brightness": 1, "gradient": 0},
+    },
+}
