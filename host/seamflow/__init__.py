@@ -1,1 +1,38 @@
-"""Dense optical flow and motion boundaries."""
+"""Dense optical flow and motion boundaries.
+
+result = seamflow.estimate(first, second)
+for result in seamflow.track("clip.mp4"): ...
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from seamflow import datasets, scenes
+    from seamflow.flow_files import read_flow, write_flow
+    from seamflow_golden.config import Config
+    from seamflow_golden.errors import InputError, SeamflowError
+
+__all__ = ["Config", "InputError", "SeamflowError", "datasets", "read_flow", "scenes", "write_flow"]
+
+# Names load on first use, so that the command line starts without NumPy.
+_MODULES = ("datasets", "scenes", "vfc")
+_HOMES = {
+    "Config": "seamflow_golden.config",
+    "InputError": "seamflow_golden.errors",
+    "SeamflowError": "seamflow_golden.errors",
+    "read_flow": "seamflow.flow_files",
+    "write_flow": "seamflow.flow_files",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return import_module(f"seamflow.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'seamflow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from seamflow.cli import main
+
+main()

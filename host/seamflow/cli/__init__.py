@@ -1,0 +1,43 @@
+"""The `seamflow` command. Its modules import nothing heavy until they run, which keeps `--help` quick."""
+
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from seamflow.cli.config import config
+from seamflow_golden.errors import SeamflowError
+
+app = typer.Typer(
+    help="Dense optical flow and motion boundaries, from an open FPGA core and its models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(config)
+
+
+@app.callback()
+def root() -> None:
+    pass
+
+
+def fail(message: object) -> NoReturn:
+    sys.exit(f"seamflow: {message}")
+
+
+def main() -> None:
+    """Run a command. Failures that the user can act on end in one line and a non-zero status."""
+    # Unwinding, as Ctrl-C does, removes partial files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="seamflow")
+    except SeamflowError as error:
+        fail(error)
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        fail("out of memory; try smaller frames")
