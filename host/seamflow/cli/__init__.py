@@ -7,6 +7,7 @@ from typing import NoReturn
 import typer
 
 from seamflow.cli.config import config
+from seamflow.cli.tools import tools
 from seamflow_golden.errors import SeamflowError
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(config)
+app.add_typer(tools, name="tools")
 
 
 @app.callback()
