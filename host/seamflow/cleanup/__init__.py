@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from seamflow.cleanup.contest import Contest
 from seamflow.cleanup.matching import Pair
 from seamflow.cleanup.median import weighted_median
-from seamflow.cleanup.planes import Grey, Mask, Plane, interleaved, padded, planar
+from seamflow.planes import Grey, Mask, Plane, interleaved, padded, planar
 from seamflow.cleanup.refine import refine
 from seamflow.cleanup.tiles import tile_fields
-from seamflow.cleanup.trust import assess
+from seamflow.cleanup.trust import assess, certainty
 
 TILINGS = ((96, (0, 0)), (96, (48, 48)))
 REACHES = (16, 5)
@@ -43,4 +43,4 @@ def clean(
 
 
 def confidence(first: Grey, second: Grey, flow: NDArray[np.float32], prior: Plane | None = None) -> Plane:
-    return assess(Pair(first, second), planar(flow))[0]
+    return certainty(Pair(first, second), planar(flow))

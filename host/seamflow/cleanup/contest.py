@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair
-from seamflow.cleanup.planes import Motion, Plane, compiled, f32
+from seamflow.planes import Motion, Plane, compiled, f32
 
 WINDOW = 5
 """The side of the guided filter's window, in 2x2 blocks."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from seamflow.cleanup.planes import Grey, Mask, Motion, Plane, compiled, f32
+from seamflow.planes import Grey, Mask, Motion, Plane, compiled, f32
 
 GREY_LIMIT = 12.0
 """Grey levels. A larger difference costs no more: it is simply a mismatch."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seamflow.cleanup.planes import Motion, Plane, compiled, f32, padded
+from seamflow.planes import Motion, Plane, compiled, f32, padded
 
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""

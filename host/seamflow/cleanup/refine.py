@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair
-from seamflow.cleanup.planes import Mask, Motion, Plane, compiled, f32, padded
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, padded
 
 SMOOTHNESS = 2.5
 BRIGHTNESS = 0.1

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from seamflow.cleanup.planes import Motion, Plane, f32
+from seamflow.planes import Motion, Plane, f32
 from seamflow.vfc.bases import Array, LowRankBasis, eigen_basis
 from seamflow.vfc.em import Mixture, consensus
 

@@ -1,5 +1,6 @@
 """The arrays that the host stage works on, and how its loops are compiled."""
 
+import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -29,3 +30,13 @@ def interleaved(motion: Motion) -> NDArray[np.float32]:
 def padded(planes: NDArray, margin: int) -> NDArray:
     """With the outermost rows and columns repeated `margin` times."""
     return np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(margin, margin)] * 2, "edge")
+
+
+def gradient(plane: Plane) -> tuple[Plane, Plane]:
+    """Along x and along y, lightly smoothed."""
+    return cv2.Sobel(plane, -1, 1, 0, scale=1 / 8), cv2.Sobel(plane, -1, 0, 1, scale=1 / 8)
+
+
+def squared_gradient(plane: Plane) -> Plane:
+    along, down = gradient(plane)
+    return along * along + down * down
