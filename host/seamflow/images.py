@@ -1,28 +1,56 @@
 """Image files. In memory, a colour image is RGB."""
 
+import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from seamflow_golden.errors import InputError
 
+TIFF_SUFFIXES = {".tif", ".tiff"}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".pnm", ".bmp", ".webp", *TIFF_SUFFIXES}
+AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # unlike IMREAD_UNCHANGED, this obeys EXIF rotation
 
-def decode_image(path: Path) -> NDArray:
+
+def decode_image(path: Path, page: int = 0) -> NDArray:
     """The picture upright, grey or RGB, with the file's own sample type."""
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if data.size else None
+    stored_size(path)
+    image = None
+    if path.stat().st_size:
+        data = np.memmap(path, mode="r")
+        if page:
+            image = next(iter(cv2.imdecodemulti(data, AS_STORED, range=(page, page + 1))[1]), None)
+        else:
+            image = cv2.imdecode(data, AS_STORED)
     if image is None:
-        raise InputError(f"{path} is damaged, or is not an image")
+        raise InputError(f"{path} is cut short, damaged or not an image")
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
+def stored_size(path: Path) -> tuple[int, int] | None:
+    """Width and height before any rotation, from the header alone. None leaves the verdict to the decoder."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            return image.size
+    except Image.DecompressionBombError:
+        megapixels = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise InputError(f"{path} is past the limit of {megapixels} megapixels for a file") from None
+    except (OSError, ValueError):
+        return None
+
+
+def page_count(path: Path) -> int:
+    return max(1, cv2.imcount(str(path))) if path.suffix.lower() in TIFF_SUFFIXES else 1
+
+
 def encode_png(image: NDArray) -> bytes:
-    return cv2.imencode(".png", image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[
-        1
-    ].tobytes()
+    stored = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", stored)[1].tobytes()
 
 
 def to_grey(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """From grey, RGB or RGBA. Alpha is ignored."""
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

@@ -28,7 +28,7 @@ class OutputFolder:
 
     def __init__(self, path: Path, earlier: list[Path]) -> None:
         self.path = path
-        self._earlier = earlier
+        self.earlier = earlier
 
     @contextmanager
     def file(self, name: str) -> Iterator[Path]:
@@ -37,8 +37,8 @@ class OutputFolder:
         path.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(path) as partial:
             yield partial
-            while self._earlier:
-                self._earlier.pop().unlink(missing_ok=True)
+            while self.earlier:
+                self.earlier.pop().unlink(missing_ok=True)
 
     def write(self, name: str, content: str | bytes) -> None:
         with self.file(name) as partial:

@@ -7,7 +7,7 @@ layer's motion puts it, so sub-pixel motion is exact and no frame is resampled f
     scene.frames, scene.flow(0), scene.mask(0)
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -201,4 +201,4 @@ def demo(width: int = 480, height: int = 320, **camera: Any) -> Scene:
         Layer(scaled(-1, -6), 0, (0.42 * width, 0.6 * height), scaled(120, 120), 1, grey=80, contrast=24),
         Layer(scaled(-3, 5), 2, (0.76 * width, 0.5 * height), scaled(90, 180), 0.6, grey=150, contrast=30),
     )
-    return Scene(width, height, layers, **({"noise": 1.0, "exposure": 1.02} | camera))
+    return replace(Scene(width, height, layers, noise=1.0, exposure=1.02), **camera)
