@@ -1,0 +1,142 @@
+"""Results as RGB pictures. Small frames are enlarged, so that single links can be seen."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from seamflow.segments import MovingObject
+
+Picture = NDArray[np.uint8]
+
+SHORTEST_PICTURE = 256  # pixels along the longer side
+LINE_COLOUR = (255, 40, 40)
+INK = (40, 40, 40)
+WHEEL_RADIUS = 127
+# Middlebury's colour wheel, which every flow paper uses: six hues at these steps of 55, clockwise from right.
+HUES = {
+    0: (1, 0, 0),
+    15: (1, 1, 0),
+    21: (0, 1, 0),
+    25: (0, 1, 1),
+    36: (0, 0, 1),
+    49: (1, 0, 1),
+    55: (1, 0, 0),
+}
+
+
+def zoom(shape: tuple[int, ...]) -> int:
+    """Picture pixels along the side of a frame pixel."""
+    return math.ceil(SHORTEST_PICTURE / max(shape[:2]))
+
+
+def enlarge(image: NDArray) -> NDArray:
+    factor = zoom(image.shape)
+    return image.copy() if factor == 1 else image.repeat(factor, 0).repeat(factor, 1)
+
+
+def frame_picture(frame: Picture) -> Picture:
+    return cv2.cvtColor(enlarge(frame), cv2.COLOR_GRAY2RGB)
+
+
+def colour_limit(flow: NDArray[np.float32], previous: float | None = None) -> float:
+    """A round speed for the wheel's rim. `previous` stays while it serves, so clips do not flicker."""
+    speeds = np.hypot(flow[::2, ::2, 0], flow[::2, ::2, 1])
+    needed = max(0.1, float(np.percentile(np.nan_to_num(speeds), 99)))
+    if previous is not None and previous / 4 < needed <= previous:
+        return previous
+    decade = 10.0 ** math.floor(math.log10(needed))
+    return next(step * decade for step in (1, 1.5, 2, 3, 5, 7, 10) if step * decade >= needed)
+
+
+def flow_picture(flow: NDArray[np.float32], limit: float | None = None) -> Picture:
+    """Hue is direction and saturation is speed, full at `limit` pixels. Unknown vectors are black."""
+    u, v = cv2.split(np.asarray(flow, np.float32))
+    speed = cv2.magnitude(u, v)
+    reach = WHEEL_RADIUS / np.maximum(speed, np.float32(limit or colour_limit(flow)))
+    picture = cv2.remap(_wheel(), u * reach + WHEEL_RADIUS, v * reach + WHEEL_RADIUS, cv2.INTER_NEAREST)
+    picture[np.isnan(speed)] = 0
+    return enlarge(picture)
+
+
+def with_legend(picture: Picture, limit: float) -> Picture:
+    """A band below the picture, with the colour wheel and the speed at its rim."""
+    width = max(picture.shape[1], SHORTEST_PICTURE)
+    height = max(48, width // 22)
+    result = np.full((picture.shape[0] + height, width, 3), 255, np.uint8)
+    result[:-height, : picture.shape[1]] = picture
+    band, margin = result[-height:], height // 12
+    y, x = np.indices(_wheel().shape[:2]) - WHEEL_RADIUS
+    disc = np.where((np.hypot(x, y) <= WHEEL_RADIUS)[..., None], _wheel(), np.uint8(255))
+    side = height - 2 * margin
+    band[margin:-margin, margin : margin + side] = cv2.resize(
+        disc, (side, side), interpolation=cv2.INTER_AREA
+    )
+    _write(band, f"rim: {limit:g} px a frame", (height + margin, height * 5 // 8), height / 96, INK)
+    return result
+
+
+def lines_picture(background: Picture, lines: NDArray[np.bool_]) -> Picture:
+    """The cut links, over a grey frame or over a picture made from the same frame."""
+    picture = frame_picture(background) if background.ndim == 2 else background.copy()
+    factor = zoom(lines.shape)
+    right, below = (enlarge(lines[..., k]) for k in (0, 1))
+    for offset in range(factor - max(1, factor // 4)):  # leave a stroke along the edge that the link crosses
+        right[:, offset::factor] = below[offset::factor] = False
+    picture[right | below] = LINE_COLOUR if background.ndim == 2 else 0
+    return picture
+
+
+def confidence_picture(confidence: NDArray[np.float32]) -> Picture:
+    """Grey, at the frame's own size: 255 is 1."""
+    return cv2.convertScaleAbs(confidence, alpha=255)
+
+
+def overlay_picture(
+    frame: Picture, flow: NDArray[np.float32], lines: NDArray[np.bool_], limit: float
+) -> Picture:
+    """The frame tinted by its flow, with the cut links in black."""
+    pale = frame_picture(cv2.convertScaleAbs(frame, alpha=0.75, beta=64))
+    return lines_picture(cv2.multiply(pale, flow_picture(flow, limit), scale=1 / 255), lines)
+
+
+def segments_picture(frame: Picture, labels: NDArray[np.int32], objects: Iterable["MovingObject"]) -> Picture:
+    """Each moving object tinted, boxed and numbered. An id keeps its colour."""
+    picture, labels, factor = frame_picture(frame), enlarge(labels), zoom(frame.shape)
+    size = max(0.5, picture.shape[1] / 1280)
+    for found in objects:
+        x, y, width, height = (factor * side for side in found.box)
+        hsv = np.array([[[found.id * 69 % 180, 220, 255]]], np.uint8)  # steps of the golden angle
+        colour = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0]
+        box = np.s_[y : y + height, x : x + width]
+        tinted = picture[box] // 2 + colour // 2
+        np.copyto(picture[box], tinted, where=(labels[box] == found.id)[..., None])
+        cv2.rectangle(picture, (x, y, width, height), colour.tolist(), round(2 * size))
+        _write(picture, str(found.id), (x + round(8 * size), y + round(30 * size)), size, (255, 255, 255))
+    return picture
+
+
+def sheet(panels: Mapping[str, Picture], columns: int) -> Picture:
+    """Pictures of one size in a full grid, each under its title."""
+    cells = []
+    for title, picture in panels.items():
+        cells.append(np.pad(picture, ((36, 4), (4, 4), (0, 0)), constant_values=255))
+        _write(cells[-1], title, (4, 27), 0.7, INK)
+    return np.vstack([np.hstack(cells[start : start + columns]) for start in range(0, len(cells), columns)])
+
+
+def _write(picture: Picture, text: str, at: tuple[int, int], size: float, colour: tuple[int, ...]) -> None:
+    cv2.putText(picture, text, at, cv2.FONT_HERSHEY_SIMPLEX, size, colour, max(1, round(size)), cv2.LINE_AA)
+
+
+@cache
+def _wheel() -> Picture:
+    y, x = np.indices((2 * WHEEL_RADIUS + 1,) * 2) / WHEEL_RADIUS - 1
+    steps = np.arctan2(y, x) / (2 * np.pi) % 1 * max(HUES)
+    hue = np.dstack([np.interp(steps, list(HUES), channel) for channel in zip(*HUES.values(), strict=True)])
+    return np.rint(255 * (1 - np.hypot(x, y).clip(max=1)[..., None] * (1 - hue))).astype(np.uint8)
