@@ -8,12 +8,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from seamflow import datasets, scenes
+    from seamflow import datasets, scenes, vfc
+    from seamflow.api import clean_flow, estimate, track
     from seamflow.flow_files import read_flow, write_flow
+    from seamflow.result import Result
     from seamflow_golden.config import Config
     from seamflow_golden.errors import InputError, SeamflowError
 
-__all__ = ["Config", "InputError", "SeamflowError", "datasets", "read_flow", "scenes", "write_flow"]
+__all__ = [
+    "Config",
+    "InputError",
+    "Result",
+    "SeamflowError",
+    "clean_flow",
+    "datasets",
+    "estimate",
+    "read_flow",
+    "scenes",
+    "track",
+    "vfc",
+    "write_flow",
+]
 
 # Names load on first use, so that the command line starts without NumPy.
 _MODULES = ("datasets", "scenes", "vfc")
@@ -21,6 +36,10 @@ _HOMES = {
     "Config": "seamflow_golden.config",
     "InputError": "seamflow_golden.errors",
     "SeamflowError": "seamflow_golden.errors",
+    "Result": "seamflow.result",
+    "clean_flow": "seamflow.api",
+    "estimate": "seamflow.api",
+    "track": "seamflow.api",
     "read_flow": "seamflow.flow_files",
     "write_flow": "seamflow.flow_files",
 }

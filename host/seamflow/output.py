@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -38,7 +38,9 @@ class OutputFolder:
         with whole_file(path) as partial:
             yield partial
             while self.earlier:
-                self.earlier.pop().unlink(missing_ok=True)
+                file = self.earlier.pop()
+                file.unlink(missing_ok=True)
+                _remove_if_empty(file.parent)
 
     def write(self, name: str, content: str | bytes) -> None:
         with self.file(name) as partial:
@@ -56,6 +58,7 @@ def output_folder(
     """
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; -o needs a folder")
+    new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / ".seamflow.lock", blocking=False)
     try:
@@ -77,3 +80,10 @@ def output_folder(
     finally:
         lock.release()
         Path(lock.lock_file).unlink(missing_ok=True)
+        if new:
+            _remove_if_empty(path)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,12 +1,17 @@
 """The `seamflow` command. Its modules import nothing heavy until they run, which keeps `--help` quick."""
 
+import logging
+import os
 import signal
 import sys
 from typing import NoReturn
 
 import typer
 
+from seamflow.cli.clean import clean
 from seamflow.cli.config import config
+from seamflow.cli.demo import demo
+from seamflow.cli.run import run
 from seamflow.cli.tools import tools
 from seamflow_golden.errors import SeamflowError
 
@@ -16,8 +21,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(demo)
+app.command()(run)
+app.command()(clean)
 app.command()(config)
 app.add_typer(tools, name="tools")
 
@@ -35,6 +43,10 @@ def main() -> None:
     """Run a command. Failures that the user can act on end in one line and a non-zero status."""
     # Unwinding, as Ctrl-C does, removes partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    logging.basicConfig(format="seamflow: %(message)s")
+    # The decoders' own complaints would bury the line that names the file.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
         app(prog_name="seamflow")
     except SeamflowError as error:

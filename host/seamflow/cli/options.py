@@ -30,7 +30,7 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace this command's earlier results in DIR.")
 ]
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT...", help="Two or more images, a folder of frames or a video.")
+    list[Path], typer.Argument(metavar="INPUT", help="Two or more images, a folder of frames or a video.")
 ]
 Size = Annotated[str | None, typer.Option("--size", metavar="WxH", help="Resize the frames, as in 640x480.")]
 Scale = Annotated[float | None, typer.Option("--scale", metavar="FACTOR", help="Resize them by a factor.")]

@@ -1,0 +1,32 @@
+"""seamflow clean"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seamflow.cli import options
+
+KINDS = ("flow", "kitti", "npy", "colour", "confidence", "segments")
+
+
+def clean(
+    first: Annotated[Path, typer.Argument(help="The first frame.")],
+    second: Annotated[Path, typer.Argument(help="The second frame.")],
+    flow: Annotated[Path, typer.Argument(help="The flow between them: .flo, .npy or a KITTI .png.")],
+    output: options.Output,
+    save: Annotated[
+        str, typer.Option(metavar="KINDS", help=f"Any of {', '.join(KINDS)}, or all.")
+    ] = "flow,colour",
+    white: options.White = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Clean a flow field from any source."""
+    from seamflow import api, result_files
+    from seamflow.flow_files import read_flow
+    from seamflow.output import output_folder
+
+    kinds = result_files.parse_kinds(save, KINDS)
+    with output_folder(output, result_files.PATTERNS, overwrite, [first, second, flow]) as out:
+        result_files.save([api.clean_flow(first, second, read_flow(flow), white=white)], out, kinds)
+    print(f"results are in {output}")
