@@ -1,0 +1,30 @@
+# Needs Python 3.11 or later, make and a C++ compiler. The rest goes into .venv and the user's cache.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint tools
+
+demo: tools
+	$(BIN)/seamflow demo -o out/demo --overwrite
+
+test: .venv/dev.stamp tools
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+tools: .venv/base.stamp
+	$(BIN)/seamflow tools install
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/base.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/dev.stamp: .venv/base.stamp
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
