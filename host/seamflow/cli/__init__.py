@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import typer
 
+from seamflow.cli.build import build
 from seamflow.cli.clean import clean
 from seamflow.cli.config import config
 from seamflow.cli.demo import demo
@@ -27,6 +28,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(clean)
 app.command()(config)
+app.command()(build)
 app.add_typer(tools, name="tools")
 
 

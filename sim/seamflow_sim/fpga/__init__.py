@@ -1,0 +1,1 @@
+"""From a component to a routed FPGA, with Yosys and nextpnr."""

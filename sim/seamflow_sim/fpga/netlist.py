@@ -1,0 +1,140 @@
+"""Changes to a flat netlist in Yosys's JSON, where a net is a number and a constant is a string."""
+
+import itertools
+import re
+from collections import defaultdict
+from typing import Any
+
+Module = dict[str, Any]
+Cell = dict[str, Any]
+
+REGISTER = "seamflow_register"
+"""The attribute of a wire that a register drives in its own module."""
+_LOGIC = {"LUT4", "CCU2C", "PFUMX", "L6MUX21", "SB_LUT4", "SB_CARRY"}
+
+
+def name_cells(module: Module) -> None:
+    """Name each flip-flop after its register, and logic after the nearest one that it feeds, plus `~N`."""
+    wires: dict[int, str] = {}
+    for name, net in sorted(module["netnames"].items(), key=lambda item: REGISTER in item[1]["attributes"]):
+        if not net["hide_name"] or REGISTER in net["attributes"]:
+            wires |= {bit: f"{_plain(name)}[{index}]" for index, bit in enumerate(net["bits"])}
+    cells = {name: cell for name, cell in module["cells"].items() if cell["type"] != "$scopeinfo"}
+    drivers = {net: name for name, cell in cells.items() for net in _nets(cell, "output")}
+    names = {
+        name: wires.get(cell["connections"].get("Q", [None])[0], _plain(name))
+        for name, cell in cells.items()
+        if cell["type"] not in _LOGIC
+    }
+    queue = list(names)
+    for name in queue:
+        for net in _nets(cells[name], "input"):
+            if (driver := drivers.get(net)) and driver not in names:
+                names[driver] = f"{names[name].partition('~')[0]}~{len(names)}"
+                queue.append(driver)
+    module["cells"] = {}
+    for name, cell in cells.items():
+        readable = names.get(name, name)
+        module["cells"][name if readable in module["cells"] else readable] = cell
+    module["netnames"] = {port: module["netnames"][port] for port in module["ports"]}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\$flatten|\\", "", name)
+
+
+def _nets(cell: Cell, direction: str) -> list[int]:
+    pins = [nets for pin, nets in cell["connections"].items() if cell["port_directions"][pin] == direction]
+    return [net for nets in pins for net in nets if isinstance(net, int)]
+
+
+def pack_multiplier_registers(module: Module) -> None:
+    """Move the flip-flops on either side of an ECP5 multiplier into the block, which Yosys does not do.
+
+    The long wires to and from a multiplier then do not share a cycle with the multiplication.
+    Only flip-flops with no enable or reset move; the operands' only together, for nextpnr to time them.
+    """
+    cells = module["cells"]
+    plain = {cell["connections"]["Q"][0]: name for name, cell in cells.items() if _is_plain_flip_flop(cell)}
+    multipliers = [cell for cell in cells.values() if cell["type"] == "MULT18X18D"]
+    copied = set()
+    for multiplier in multipliers:
+        pins = multiplier["connections"]
+        operands = {
+            pin: net for pin, (net,) in pins.items() if re.fullmatch(r"[AB]\d+", pin) and isinstance(net, int)
+        }
+        if operands and all(net in plain for net in operands.values()):
+            for pin, net in operands.items():
+                flip_flop = cells[plain[net]]["connections"]
+                pins[pin] = flip_flop["DI"]
+                copied.add(net)
+            _register(multiplier, flip_flop["CLK"], "INPUTA", "INPUTB")
+
+    loads = _loads(module)
+    for net in copied - loads.keys():
+        del cells[plain.pop(net)]
+
+    loads = _loads(module)
+    movable = set(plain.values())
+    for multiplier in multipliers:
+        pins = multiplier["connections"]
+        product = {pin: loads[net] for pin, (net,) in pins.items() if pin.startswith("P") and net in loads}
+        if product and all(len(names) == 1 and names[0] in movable for names in product.values()):
+            for pin, (name,) in product.items():
+                flip_flop = cells.pop(name)["connections"]
+                pins[pin] = flip_flop["Q"]
+            _register(multiplier, flip_flop["CLK"], "OUTPUT")
+
+
+def _is_plain_flip_flop(cell: Cell) -> bool:
+    if cell["type"] != "TRELLIS_FF":
+        return False
+    modes = [cell["parameters"][name].strip() for name in ("CEMUX", "CLKMUX", "REGSET")]
+    return modes == ["1", "CLK", "RESET"] and cell["connections"]["LSR"] == ["0"]
+
+
+def _loads(module: Module) -> dict[int, list[str | None]]:
+    """The cells that read each net, once for each pin. None is a port."""
+    loads: dict[int, list[str | None]] = defaultdict(list)
+    for name, cell in module["cells"].items():
+        for net in _nets(cell, "input"):
+            loads[net].append(name)
+    for port in module["ports"].values():
+        for net in port["bits"]:
+            loads[net].append(None)
+    return dict(loads)
+
+
+def _register(multiplier: Cell, clock: list[int], *registers: str) -> None:
+    multiplier["parameters"] |= {f"REG_{register}_CLK": "CLK0" for register in registers}
+    for pin, nets in {"CLK0": clock, "CE0": ["1"], "RST0": ["0"]}.items():
+        multiplier["connections"][pin] = nets
+        multiplier["port_directions"][pin] = "input"
+
+
+def enclose(module: Module) -> None:
+    """Put an ECP5 flip-flop behind every port but the clock, so that a core needs no pins to be routed.
+
+    Those at the inputs form a shift register from one pin. As this follows synthesis, and nextpnr removes
+    nothing, all of the design's logic stays, and every path through a port is timed.
+    """
+    ports = module["ports"]
+    clock = ports.pop("clk")
+    used = [net for cell in module["cells"].values() for nets in cell["connections"].values() for net in nets]
+    used += [net for port in ports.values() for net in port["bits"]]
+    fresh = itertools.count(1 + max(net for net in used if isinstance(net, int)))
+    chain = next(fresh)
+    module["ports"] = {"clk": clock, "serial": {"direction": "input", "bits": [chain]}}
+    module["netnames"] = {}
+    for name, port in ports.items():
+        for index, net in enumerate(port["bits"]):
+            if port["direction"] == "input":
+                source, sink, chain = chain, net, net
+            else:
+                source, sink = net, next(fresh)
+            module["cells"][f"port.{name}[{index}]"] = {
+                "type": "TRELLIS_FF",
+                "parameters": {"CEMUX": "1 ", "GSR": "DISABLED"},
+                "port_directions": {"CLK": "input", "DI": "input", "Q": "output"},
+                "connections": {"CLK": clock["bits"], "DI": [source], "Q": [sink]},
+            }

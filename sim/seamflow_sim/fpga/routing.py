@@ -1,0 +1,178 @@
+"""Places and routes a component, and reports on the result."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib import metadata, resources
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from amaranth.lib import wiring
+
+from seamflow_golden.errors import InputError, SeamflowError
+
+from .. import cache
+from . import netlist, synthesis, timing
+from .programs import Program
+from .targets import Target
+
+PLACERS = ("static", "heap")
+_SLOW_PATHS = 30
+_CARRY_NS = 0.1
+"""Shorter steps are along carry chains, and are left out of the critical path's listing."""
+_REMEDIES = {
+    "multipliers": "raise hardware.clocks_per_pair or lower hardware.sweeps",
+    "block_rams": "lower hardware.strip, hardware.sweeps or hardware.reach_y",
+    "single_port_rams": "lower hardware.max_width and hardware.max_height",
+    "luts": "lower hardware.sweeps or shorten the formats",
+    "flip_flops": "lower hardware.sweeps or shorten the formats",
+}
+
+
+@dataclass(frozen=True)
+class _Backend:
+    pins: str
+    textual: str
+    packer: str
+    bitstream: str
+
+
+_BACKENDS = {
+    "ecp5": _Backend("--lpf", "--textcfg", "ecppack", "seamflow.bit"),
+    "ice40": _Backend("--pcf", "--asc", "icepack", "seamflow.bin"),
+}
+
+
+@dataclass(frozen=True)
+class Routed:
+    report: dict[str, Any]
+    files: list[Path]
+    """In the cache: the tools' logs, and a board's bitstream."""
+
+    def require_timing(self) -> None:
+        report = self.report
+        if not report["meets_timing"]:
+            path = report["critical_path"]
+            raise SeamflowError(
+                f"timing is missed: {report['fmax_mhz']} MHz of {report['target_mhz']:g}, "
+                f"from {path[0]['pin']} to {path[-1]['pin']}; "
+                "try other seeds (--seed), a slower clock (--mhz) or a smaller design"
+            )
+
+
+def route(
+    component: wiring.Component,
+    target: Target,
+    *,
+    seed: int = 1,
+    mhz: float | None = None,
+    placer: str | None = None,
+    options: Sequence[str] = (),
+    system: bool = False,
+    progress: Callable[[str], object] = lambda message: None,
+) -> Routed:
+    """Build a component with one clock, `clk`, or find it in the cache. `options` are passed to nextpnr.
+
+    A design that does not fit is an error. Missed timing is in the report, for `require_timing` to raise.
+    """
+    mhz = target.mhz if mhz is None else mhz
+    placer = placer or ("static" if target.family == "ecp5" else "heap")
+    if not 0 < mhz < math.inf:
+        raise InputError(f"the clock must be above 0 MHz, not {mhz:g}")
+    if placer not in PLACERS:
+        raise InputError(f"there is no placer {placer!r}; choose from {', '.join(PLACERS)}")
+    backend = _BACKENDS[target.family]
+    nextpnr = Program(f"nextpnr-{target.family}", system)
+    versions = {
+        "amaranth": metadata.version("amaranth"),
+        "yosys": Program("yosys", system).version,
+        "nextpnr": nextpnr.version,
+    }
+
+    progress("Synthesising")
+    synthesised = synthesis.synthesise(component, target.family, system)
+    cells = json.loads((synthesised / "cells.json").read_text())
+    progress(", ".join(f"{count:,} {name}" for name, count in cells.items() if count))
+    _require_fit(cells, target)
+
+    arguments = [*target.part.split(), "--json", "netlist.json", "--freq", str(mhz), "--seed", str(seed)]
+    arguments += [
+        "--placer",
+        placer,
+        "--timing-allow-fail",
+        "--report",
+        "nextpnr.json",
+        "--sdf",
+        "delays.sdf",
+    ]
+    pins = resources.files("seamflow_constraints").joinpath(target.pins).read_text() if target.pins else None
+    if pins:
+        arguments += [backend.pins, "pins.txt", backend.textual, "routed.txt"]
+
+    def make(folder: Path) -> None:
+        progress(f"Placing and routing with seed {seed}; the log is {folder / nextpnr.name}.log")
+        design = json.loads((synthesised / "netlist.json").read_text())
+        if pins:
+            (folder / "pins.txt").write_text(pins)
+        else:
+            netlist.enclose(design["modules"][synthesis.TOP])
+        (folder / "netlist.json").write_text(json.dumps(design))
+        nextpnr.run(folder, *arguments, *options)
+        if pins:
+            Program(backend.packer, system).run(folder, "routed.txt", backend.bitstream)
+        (folder / "timing.json").write_text(json.dumps(_read_timing(folder, mhz)))
+        for bulky in ("netlist.json", "delays.sdf", "routed.txt"):
+            (folder / bulky).unlink(missing_ok=True)
+
+    folder = cache.folder(
+        "routes", cache.key(synthesised.name, versions, arguments, tuple(options), pins), make
+    )
+    timed = json.loads((folder / "timing.json").read_text())
+    report = {
+        "target": target.name,
+        "device": target.device,
+        "fmax_mhz": timed["fmax_mhz"],
+        "target_mhz": mhz,
+        "meets_timing": timed["fmax_mhz"] >= mhz,
+        "seed": seed,
+        "placer": placer,
+        "versions": versions,
+        "cells": cells,
+    }
+    bitstream = [folder / backend.bitstream] if pins else []
+    return Routed(report | timed, [synthesised / "yosys.log", folder / f"{nextpnr.name}.log", *bitstream])
+
+
+def _require_fit(cells: dict[str, int], target: Target) -> None:
+    for resource, count in cells.items():
+        if count > (room := target.room.get(resource, 0)):
+            raise SeamflowError(
+                f"the design does not fit {target.name}: it needs {count:,} {resource.replace('_', ' ')} of "
+                f"{room:,}; {_REMEDIES[resource]}, or choose a smaller preset or a larger part"
+            )
+
+
+def _read_timing(folder: Path, mhz: float) -> dict[str, Any]:
+    found = json.loads((folder / "nextpnr.json").read_text())
+    ((clock, fmax),) = found["fmax"].items()
+    steps = next(
+        path["path"] for path in found["critical_paths"] if path["from"] == path["to"] == f"posedge {clock}"
+    )
+    with (folder / "delays.sdf").open() as sdf:
+        slowest = timing.slowest_paths(sdf, 1000 / mhz, _SLOW_PATHS)
+    return {
+        "fmax_mhz": math.floor(fmax["achieved"] * 100) / 100,
+        "utilisation": {kind: use for kind, use in found["utilization"].items() if use["used"]},
+        "critical_path": [
+            {
+                "ns": round(ns, 3),
+                "pin": f"{step['to']['cell']}/{step['to']['port']}",
+                "tile": step["to"]["loc"],
+            }
+            for ns, step in zip(accumulate(step["delay"] for step in steps), steps, strict=True)
+            if step is steps[-1] or step["delay"] > _CARRY_NS
+        ],
+        "slowest_paths": [asdict(path) for path in slowest],
+    }

@@ -1,0 +1,88 @@
+"""Synthesis with Yosys, and what the result is made of."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from amaranth.lib import wiring
+
+from seamflow_hdl import export
+
+from .. import cache
+from . import netlist
+from .programs import Program
+
+Family = Literal["ecp5", "ice40"]
+
+TOP = "top"
+_SYNTHESIS = {
+    # Multiplexers that widen LUTs cost area and rigid placement, and a deep pipeline has no use for them.
+    "ecp5": "synth_lattice -family ecp5 -nowidelut",
+    "ice40": "synth_ice40 -device u -dsp -spram -dffe_min_ce_use 4",
+}
+_RESOURCES = {
+    "luts": {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6, "SB_LUT4": 1},
+    "flip_flops": {"TRELLIS_FF": 1, "SB_DFF": 1},
+    "multipliers": {"MULT18X18D": 1, "SB_MAC16": 1},
+    "block_rams": {"DP16KD": 1, "SB_RAM40_4K": 1},
+    "single_port_rams": {"SB_SPRAM256KA": 1},
+}
+"""How much of each resource a cell takes, by the start of its type's name."""
+
+
+def synthesise(component: wiring.Component, family: Family = "ecp5", system: bool = False) -> Path:
+    """A cached folder with the netlist, `netlist.json`, the count of its cells, `cells.json`, and the log."""
+    yosys = Program("yosys", system)
+    design = export.rtlil(component, TOP)
+    script = [
+        "read_rtlil design.il",
+        # Flattening gives a register as many names as the ports that it passes. Mark its own.
+        f"setattr -set {netlist.REGISTER} 1 t:$dff %x:+[Q] w:* %i",
+        "proc",
+        "memory_collect",
+        # Amaranth zeroes every RAM, which an iCE40's single-port ones cannot do.
+        "setparam -set INIT 1'bx a:ram_style=huge",
+        # Yosys heeds no_rw_check only in Verilog. Without it each bit of a RAM's width costs two flip-flops.
+        "setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i",
+        # The last step spends long on names for the LUTs, which nobody can read anyway.
+        f"{_SYNTHESIS[family]} -top {TOP} -run :check",
+        "check -assert",
+        "blackbox =A:whitebox",
+        "write_json netlist.json",
+    ]
+
+    def make(folder: Path) -> None:
+        (folder / "design.il").write_text(design)
+        yosys.run(folder, "-p", "; ".join(script))
+        whole = json.loads((folder / "netlist.json").read_text())
+        top = whole["modules"][TOP]
+        netlist.name_cells(top)
+        netlist.pack_multiplier_registers(top)
+        (folder / "netlist.json").write_text(json.dumps(whole))
+        (folder / "cells.json").write_text(json.dumps(_count(top)))
+        (folder / "design.il").unlink()
+
+    name = cache.key(design, script, yosys.version, Path(netlist.__file__).read_text())
+    return cache.folder("synthesis", name, make)
+
+
+def cells(component: wiring.Component, family: Family = "ecp5", system: bool = False) -> dict[str, int]:
+    """The `luts`, `flip_flops`, `multipliers`, `block_rams` and `single_port_rams` that a component takes.
+
+    LUTs include those in carry chains and distributed RAM.
+    """
+    return json.loads((synthesise(component, family, system) / "cells.json").read_text())
+
+
+def _count(module: netlist.Module) -> dict[str, int]:
+    types = Counter(cell["type"] for cell in module["cells"].values())
+    return {
+        resource: sum(
+            count * cost
+            for kind, count in types.items()
+            for start, cost in costs.items()
+            if kind.startswith(start)
+        )
+        for resource, costs in _RESOURCES.items()
+    }
