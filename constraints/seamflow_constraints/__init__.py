@@ -1,0 +1,1 @@
+"""Pin and clock constraints of the board designs."""
