@@ -18,7 +18,7 @@ from .formats import Formats, Section
 from .presets import PRESETS
 
 FILE_VERSION = 1
-SMALLEST_FRAME = 2
+SMALLEST_FRAME = 8
 """The shortest side that the models and the pass engine take."""
 SMALLEST_LEVEL = 8
 """Pyramid levels with a shorter side mislead more than they help, and are skipped."""

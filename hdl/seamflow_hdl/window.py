@@ -1,0 +1,199 @@
+"""Rasters, and the two ways to see a beat's neighbours: `rows` above and below, `columns` to each side.
+
+Each of the two starts a new raster that runs a row or a beat behind its input. Whoever feeds a chain of them
+pushes the tail out with `raster.lag.rows` more rows and `raster.lag.beats` more beats of anything.
+Rows are at least four beats long.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from amaranth.hdl import Module, Signal, Value
+from amaranth.lib.memory import Memory
+from amaranth.utils import ceil_log2
+
+from .pipeline import Pipeline, Timed, mux, pack, ready, unpack
+
+READ_LATENCY = 2
+"""Block RAM, and a register to hide its slow output."""
+
+
+@dataclass(frozen=True)
+class Lag:
+    """How far a raster runs behind the first one of its chain."""
+
+    rows: int = 0
+    beats: int = 0
+    clocks: int = 0
+
+
+class Raster(Pipeline):
+    """A pipeline whose beats come row by row, in a submodule of `parent`.
+
+    `start` is a pulse before a picture's first beat, and is the only reset that a raster needs. With each beat,
+    `last` marks the end of a row and `bottom` the picture's last row.
+    """
+
+    def __init__(
+        self,
+        parent: Module,
+        name: str,
+        *,
+        start: Value,
+        valid: Value,
+        last: Value,
+        bottom: Value,
+        longest: int,
+        interval: int = 1,
+        lag: Lag | None = None,
+    ) -> None:
+        parent.submodules[name] = m = Module()
+        super().__init__(m, valid, interval)
+        self.parent = parent
+        self.longest = longest
+        self.lag = lag or Lag()
+        self.start = Pipeline(m, start).valid
+        self.last = self.tap(last)
+        self.bottom = self.tap(bottom)
+
+    def state(self, name: str, time: int, initial: int, when: Value, value: Value) -> Signal:
+        """A register that is `initial` at the start, and takes `value` on the beats where `when` holds."""
+        register = Signal(value.shape(), name=name, reset_less=True)
+        with self.m.If(self.start(time)):
+            self.m.d.sync += register.eq(initial)
+        with self.m.Elif(self.valid(time) & when):
+            self.m.d.sync += register.eq(value)
+        return register
+
+    def count(self, name: str, time: int, bits: int, when: Value | int = 1) -> Signal:
+        """How many beats on which `when` holds came before this one, modulo 2^bits."""
+        following = Signal(bits, name=f"next_{name}")
+        counter = self.state(name, time, 0, when, following)
+        self.m.d.comb += following.eq(counter + 1)
+        return counter
+
+    def first(self, time: int) -> Timed:
+        """This beat starts a row."""
+        return self.tap(self.state("first", time, 1, 1, self.last.at(time).value), time)
+
+    def top(self, time: int) -> Timed:
+        """This beat is in the first row."""
+        return self.tap(self.state("top", time, 1, self.last.at(time).value, Value.cast(0)), time)
+
+    def odd_row(self, time: int) -> Timed:
+        return self.tap(self.count("odd_row", time, 1, self.last.at(time).value), time)
+
+    def behind(
+        self, name: str, time: int, flags: tuple[Value, Value, Value], rows: int, beats: int
+    ) -> Raster:
+        valid, last, bottom = flags
+        lag = Lag(self.lag.rows + rows, self.lag.beats + beats, self.lag.clocks + time)
+        return Raster(
+            self.parent,
+            name,
+            start=self.start(time),
+            valid=valid,
+            last=last,
+            bottom=bottom,
+            longest=self.longest,
+            interval=self.interval,
+            lag=lag,
+        )
+
+
+def raster_of(value: Timed) -> Raster:
+    assert isinstance(value.pipeline, Raster)
+    return value.pipeline
+
+
+def _buffer(word: Timed, reader: Raster, time: int, depth: int) -> Timed:
+    """The line buffer: the n-th beat of `reader` gets the n-th `word`."""
+    writer, bits = raster_of(word), ceil_log2(depth)
+    # A word is never read on the clock that writes it, so synthesis need not guard against that.
+    memory = Memory(shape=len(word), depth=1 << bits, init=[], attrs={"no_rw_check": 1})
+    write, read = memory.write_port(), memory.read_port()
+    reader.m.submodules += memory
+    reader.m.d.comb += [
+        write.addr.eq(writer.count("write_address", word.time, bits)),
+        write.data.eq(word.value),
+        write.en.eq(writer.valid(word.time)),
+        read.addr.eq(reader.count("read_address", time - READ_LATENCY, bits)),
+    ]
+    return reader.tap(read.data, time - 1).reg("buffered")
+
+
+def carry(values: Sequence[Timed], to: Raster, time: int = READ_LATENCY) -> list[Timed]:
+    """Bring values from an earlier raster to the same place in the picture of a later one."""
+    word = pack(values)
+    lag, time = raster_of(word).lag, max(time, READ_LATENCY)
+    clocks = to.lag.clocks + time - READ_LATENCY - lag.clocks - word.time
+    beats = (to.lag.rows - lag.rows) * to.longest + to.lag.beats - lag.beats
+    assert to.lag.rows > lag.rows and clocks > -4, "the shortest row must give the write time to land"
+    return unpack(_buffer(word, to, time, beats + max(clocks, 0) // to.interval + 2), values)
+
+
+def rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
+    """Values above, at and below each beat. Those past the picture's edge are arbitrary."""
+    word = pack(values)
+    source, time = raster_of(word), word.time
+    last = source.last.at(time).value
+    valid = source.valid(time) & ~source.top(time).value
+    bottom = source.state("bottom", time, 0, last, source.bottom.at(time).value)
+    raster = source.behind(name, time, (valid, last, bottom), rows=1, beats=0)
+
+    # Each word in the buffer is a row and the one above it, so what is read goes back in half a word along.
+    middle = Signal(len(word), name="middle")
+    pair = pack([word, source.tap(middle, time + READ_LATENCY)])
+    here, above = unpack(_buffer(pair, raster, READ_LATENCY, source.longest + 1), [word, word])
+    raster.m.d.comb += middle.eq(here.value)
+    below = raster.tap(word.at(time + READ_LATENCY).value, READ_LATENCY)
+    return unpack(above, values), unpack(here, values), unpack(below, values)
+
+
+def columns(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
+    """Values of the beats before, at and after each beat. Those past the row's ends are arbitrary."""
+    source, time = raster_of(values[0]), ready(*values)
+
+    def previous(value: Value) -> Signal:
+        register = Signal(value.shape(), name="previous", reset_less=True)
+        with source.m.If(source.valid(time)):
+            source.m.d.sync += register.eq(value)
+        return register
+
+    valid = source.valid(time) & source.state("begun", time, 0, 1, Value.cast(1))
+    flags = valid, previous(source.last.at(time).value), previous(source.bottom.at(time).value)
+    raster = source.behind(name, time, flags, rows=0, beats=1)
+    after = [value.at(time).value for value in values]
+    here = [previous(value) for value in after]
+    before = [previous(value) for value in here]
+    return [*map(raster.tap, before)], [*map(raster.tap, here)], [*map(raster.tap, after)]
+
+
+def replicated_rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
+    """As `rows`, with the picture's first and last rows repeated past its edges."""
+    above, here, below = rows(name, values)
+    raster = raster_of(here[0])
+    top = raster.top(READ_LATENCY)
+    return (
+        [mux(top, own, other).reg("above") for own, other in zip(here, above, strict=True)],
+        here,
+        [mux(raster.bottom, own, other).reg("below") for own, other in zip(here, below, strict=True)],
+    )
+
+
+def replicated_columns(name: str, pairs: Sequence[Sequence[Timed]], odd: Value) -> list[list[Timed]]:
+    """Widen each pair of pixels to four, with the first and last columns repeated past the picture's edges.
+
+    With `odd` set, each row's last pair has only its left pixel.
+    """
+    before, here, after = columns(name, [pixel for pair in pairs for pixel in pair])
+    raster = raster_of(here[0])
+    first, last = raster.first(0), raster.last
+    widened = []
+    for left in range(0, len(here), 2):
+        right = mux(last & odd, here[left], here[left + 1])
+        outer = mux(first, here[left], before[left + 1]), mux(last, right, after[left])
+        widened.append([pixel.reg("column") for pixel in (outer[0], here[left], right, outer[1])])
+    return widened
