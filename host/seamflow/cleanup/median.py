@@ -1,28 +1,56 @@
 """A weighted vector median, which moves motion boundaries onto image edges and fills occlusions."""
 
+import cv2
 import numpy as np
 
-from seamflow.planes import Motion, Plane, compiled, f32, padded
+from seamflow.matching import Pair
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, padded
 
+STEPS = (8, 4, 2, 1)
+"""Pixels between the taps of each 3x3 median. Together they reach 15 pixels each way."""
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
+CHANGE = 0.5
+"""Pixels. The median has overruled a vector that it moves by more."""
+LEAST_AREA, WORSE = 8, 1.3
+"""An overruled region is put back if it has this many pixels and now matches this many times worse."""
 
 
-def weighted_median(motion: Motion, trust: Plane, guide: Plane, step: int) -> tuple[Motion, Plane]:
-    """Each pixel takes the most central of nine vectors, `step` pixels apart.
+def weighted_median(pair: Pair, motion: Motion, trust: Plane, visible: Mask) -> Motion:
+    """Each pixel takes the most central of the vectors around it.
 
-    A vector's say is its trust times the likeness of its pixel. A hidden pixel has no trust, so it joins
-    the visible surface that it looks like. Also returned is the trust in the chosen vectors.
+    A vector's say is its trust times the likeness of its pixel. A hidden pixel has next to no trust, so
+    it joins the visible surface that it looks like.
     """
-    return _median(padded(motion, step), padded(trust, step), padded(guide, step), step, f32(LIKENESS))
+    voted = motion
+    for step in STEPS:
+        voted, trust = _vote(padded(voted, step), padded(trust, step), padded(pair.first, step), step)
+    np.copyto(voted, motion, where=_wronged(pair, motion, voted, visible))
+    return voted
+
+
+def _wronged(pair: Pair, before: Motion, after: Motion, visible: Mask) -> Mask:
+    """The regions that were outvoted but right: small objects. One pixel cannot show that; a region can."""
+    overruled = visible & (abs(before - after).sum(0) > CHANGE)
+    count, regions = cv2.connectedComponents(overruled.view(np.uint8), connectivity=4)
+    pixels = np.flatnonzero(overruled)
+    region = regions.take(pixels)
+    was, now = (np.bincount(region, abs(pair.difference(m).take(pixels)), count) for m in (before, after))
+    area = np.bincount(region, minlength=count)
+    return ((area >= LEAST_AREA) & (now > WORSE * was + area * pair.tolerance / 2)).take(regions)
 
 
 @compiled
-def _median(motion: Motion, trust: Plane, guide: Plane, step: int, LIKENESS) -> tuple[Motion, Plane]:
+def _vote(motion: Motion, trust: Plane, guide: Plane, step: int) -> tuple[Motion, Plane]:
+    """One median of nine taps over padded planes, and the mean say behind each result."""
     height, width = guide.shape[0] - 2 * step, guide.shape[1] - 2 * step
     chosen, support = np.empty((2, height, width), f32), np.zeros((height, width), f32)
-    u, v, say = np.empty((9, width), f32), np.empty((9, width), f32), np.empty((9, width), f32)
-    spread = np.empty((9, width), f32)
+    u, v, say, spread = (
+        np.empty((9, width), f32),
+        np.empty((9, width), f32),
+        np.empty((9, width), f32),
+        np.empty((9, width), f32),
+    )
     for y in range(height):
         own = guide[y + step, step:]
         for n in range(9):
@@ -35,9 +63,7 @@ def _median(motion: Motion, trust: Plane, guide: Plane, step: int, LIKENESS) -> 
                 say[n, x] = weight[x] / (f32(1) + unlike * unlike) ** 2
                 support[y, x] += say[n, x] / f32(9)
             for x in range(width):
-                u[n, x], v[n, x] = tap_u[x], tap_v[x]
-        spread[:] = 0
-        for n in range(9):
+                u[n, x], v[n, x], spread[n, x] = tap_u[x], tap_v[x], 0
             for other in range(n):
                 for x in range(width):
                     distance = abs(u[n, x] - u[other, x]) + abs(v[n, x] - v[other, x])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from seamflow.planes import Motion, Plane, f32
-from seamflow.vfc.bases import eigen_basis
+from seamflow.vfc.bases import BETA, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
 
 SAMPLES = 32
@@ -31,8 +31,7 @@ def background_motion(motion: Motion, confidence: Plane) -> tuple[Motion, float]
     outward = 2 * np.maximum(abs(y - 0.5), abs(x - 0.5))
     trust = outward**2 * (confidence[at] + 0.1)
 
-    points = np.stack([y - 0.5, x - 0.5], axis=1) * np.sqrt(6)
-    basis = eigen_basis(points, 0.1, RANK)
+    basis = eigen_basis(square_lattice(along), BETA, RANK)
     centre = np.median(vectors[:, outward > 0.8], axis=1, keepdims=True)
     found = consensus(basis, (vectors - centre)[None], MIXTURE, trust[None])
     field = (found.coefficients[0] @ basis.sampled + centre).astype(f32).reshape(2, SAMPLES, SAMPLES)

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from seamflow.cleanup.matching import Pair
-from seamflow.cleanup.trust import agreement
+from seamflow.matching import Pair
 from seamflow.planes import Mask, Motion, Plane, f32, squared_gradient
 from seamflow.segments.background import background_motion
 from seamflow.segments.cells import Cells
@@ -59,16 +58,15 @@ def _evidence(pair: Pair, cells: Cells, motion: Motion, background: Motion) -> P
     Flow that has spilled from an object onto bare ground matches no better, and so has no evidence.
     """
 
-    def mismatch(warped: Plane) -> Plane:
-        difference = warped - pair.first
+    def mismatch(field: Motion) -> Plane:
+        difference = pair.difference(field)
         return cells.mean(squared_gradient(difference) + f32(0.03) * difference**2)
 
     dense = np.stack([cv2.resize(plane, pair.first.shape[::-1]) for plane in background])
-    warped = pair.warp(pair.second, motion)
-    own, other = mismatch(warped), mismatch(pair.warp(pair.second, dense))
+    own, other = mismatch(motion), mismatch(dense)
     noise = NF * np.median(own) + 0.05
     ratio = np.log((other + noise) / (own + noise)).clip(-MOST_EVIDENCE, MOST_EVIDENCE)
-    return ratio * cells.mean(agreement(pair.first, warped)) ** CP
+    return ratio * cells.mean(pair.agreement(motion)) ** CP
 
 
 def _step(planes: np.ndarray, axis: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.cleanup.matching import Pair
+from seamflow.matching import Pair
 from seamflow.planes import Grey, Mask, Motion, Plane, planar
 from seamflow.segments.cells import Cells, Labels
 from seamflow.segments.foreground import foreground
@@ -47,8 +47,7 @@ class Segmenter:
         """
         self._index = self._index + 1 if index is None else index
         motion, cells = planar(flow), Cells.of(first.shape)
-        cut = np.ascontiguousarray(lines.transpose(2, 0, 1))
-        moving = foreground(Pair(first, second), cells, motion, cut, confidence)
+        moving = foreground(Pair(first, second, motion), cells, motion, planar(lines), confidence)
         coarse = cells.sample(motion)
         ids = self._identities.assign(objects_in(moving, coarse), coarse / cells.side, self._index)
         labels = cells.spread(ids, motion)

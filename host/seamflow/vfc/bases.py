@@ -13,6 +13,8 @@ from seamflow_golden.errors import InputError
 
 Array = NDArray[np.floating]
 
+BETA = 0.1
+"""The authors' kernel, for points of unit RMS radius."""
 FULL_LIMIT = 10_000
 """Most points for the full kernel. It and its working copies then take 2.4 GB."""
 RESIDUAL = 1e-9
@@ -25,6 +27,12 @@ def kernel(centres: Array, points: Array, beta: float) -> Array:
     """exp(-beta |centre - point|^2), with a row for each centre."""
     squared = sum((c[:, None] - p) ** 2 for c, p in zip(centres.T, points.T, strict=True))
     return np.exp(-beta * squared)
+
+
+def square_lattice(along: Array) -> Array:
+    """The points of a square grid, row by row. `along` runs from 0 to 1, which becomes unit RMS radius."""
+    grid = np.stack(np.meshgrid(along, along, indexing="ij"), axis=-1).reshape(-1, 2)
+    return (grid - 0.5) * np.sqrt(6)
 
 
 class Basis(Protocol):

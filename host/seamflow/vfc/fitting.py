@@ -10,7 +10,7 @@ from typing import TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seamflow.vfc.bases import Array, Basis, FullBasis, eigen_basis, sparse_basis
+from seamflow.vfc.bases import BETA, Array, Basis, FullBasis, eigen_basis, sparse_basis
 from seamflow.vfc.em import Consensus, Mixture, consensus
 from seamflow.vfc.field import VectorField, finite_array
 from seamflow_golden.errors import InputError
@@ -130,7 +130,7 @@ def _solve(
     mapping: _Mapping,
     *,
     variant: str = "reference",
-    beta: float = 0.1,
+    beta: float = BETA,
     lam: float = Mixture.smoothness,
     gamma: float = Mixture.share,
     a: float = Mixture.outlier_volume,
