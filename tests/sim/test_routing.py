@@ -1,0 +1,75 @@
+import dataclasses
+
+import pytest
+from amaranth.hdl import Module, Signal, signed
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from seamflow_golden.errors import InputError, SeamflowError
+from seamflow_sim.fpga.routing import route
+from seamflow_sim.fpga.targets import TARGETS, target_named
+
+TARGET = TARGETS["ecp5-25f-6"]
+
+
+class Tiny(wiring.Component):
+    """A multiplier between registers, a RAM, and an adder that reaches from port to port."""
+
+    a: In(signed(16))
+    b: In(signed(16))
+    stored: Out(32)
+    total: Out(17)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.ram = ram = memory.Memory(shape=32, depth=512, init=[], attrs={"no_rw_check": 1})
+        write, read = ram.write_port(), ram.read_port()
+        a, b = Signal.like(self.a, reset_less=True), Signal.like(self.b, reset_less=True)
+        product, counter = Signal(32, reset_less=True), Signal(9)
+        m.d.sync += [a.eq(self.a), b.eq(self.b), product.eq(a * b), counter.eq(counter + 1)]
+        m.d.comb += [write.addr.eq(counter), write.data.eq(product), write.en.eq(1), read.addr.eq(~counter)]
+        m.d.comb += [self.stored.eq(read.data), self.total.eq(self.a + self.b)]
+        return m
+
+
+@pytest.fixture(scope="module")
+def routed():
+    return route(Tiny(), TARGET, mhz=900, seed=3)
+
+
+def test_only_the_counter_needs_flip_flops_of_its_own(routed):
+    cells = routed.report["cells"]
+    assert (cells["multipliers"], cells["block_rams"], cells["flip_flops"]) == (1, 1, 9)
+
+
+def test_all_logic_is_kept_and_every_port_has_a_register(routed):
+    used = {kind: use["used"] for kind, use in routed.report["utilisation"].items()}
+    assert used["TRELLIS_FF"] == 9 + 16 + 16 + 32 + 17 + 1
+    assert used["TRELLIS_COMB"] >= routed.report["cells"]["luts"]
+    assert used["MULT18X18D"] == used["DP16KD"] == 1
+    ends = {(path["source"][:6], path["sink"][:10]) for path in routed.report["slowest_paths"]}
+    assert ends & {("port.a", "port.total"), ("port.b", "port.total")}
+
+
+def test_the_slowest_path_is_the_one_that_sets_nextpnrs_clock(routed):
+    report = routed.report
+    assert 1000 / report["slowest_paths"][0]["ns"] == pytest.approx(report["fmax_mhz"], abs=0.02)
+    assert report["critical_path"][-1]["ns"] == pytest.approx(report["slowest_paths"][0]["ns"], abs=0.002)
+    assert (report["seed"], report["device"]) == (3, "LFE5U-25F-6BG381")
+
+
+def test_missed_timing_says_what_to_change(routed):
+    with pytest.raises(SeamflowError, match=r"timing is missed: [\d.]+ MHz of 900, from ram.*--mhz"):
+        routed.require_timing()
+
+
+def test_a_design_that_does_not_fit_says_what_to_change():
+    with pytest.raises(SeamflowError, match=r"needs 1 multipliers of 0; raise hardware\.clocks_per_pair"):
+        route(Tiny(), dataclasses.replace(TARGET, room=TARGET.room | {"multipliers": 0}))
+
+
+def test_bad_arguments_are_refused_before_synthesis():
+    with pytest.raises(InputError, match="ecp5-85f-8"):
+        target_named("ecp5")
+    with pytest.raises(InputError, match="above 0 MHz"):
+        route(None, TARGET, mhz=float("nan"))
