@@ -1,0 +1,158 @@
+"""The `rtl` engine: the core's Verilog, in Verilator, with a model of a memory."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
+from pathlib import Path
+from subprocess import PIPE, Popen
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seamflow_golden.config import Config
+from seamflow_golden.errors import InputError, SeamflowError
+from seamflow_golden.field import Field
+from seamflow_hdl import export
+from seamflow_hdl.core import Core, Layout
+
+from . import cache, tools, verilator
+from .driver import Driver
+
+TOP = "seamflow_core"
+MEMORY_ADDRESS = 0x1000_0000
+LATENCY = 40
+REQUEST = struct.Struct("=3Q")
+REPLY = struct.Struct("=4Q")
+
+
+def program(config: Config, waves: Path | None = None, fast: bool = True) -> Path:
+    """Build the simulation. The driver writes every setting, so builds are shared across settings."""
+    glue = Path(__file__).with_name("harness.cpp")
+    options = ["--trace-fst" if waves.suffix == ".fst" else "--trace-vcd"] if waves else []
+
+    def make(folder: Path) -> None:
+        (folder / "design.v").write_text(export.verilog(Core(config), TOP))
+        verilator.build(folder, TOP, ["design.v", glue], options, fast)
+
+    built_in = Config.model_construct(hardware=config.hardware, formats=config.formats)
+    name = cache.key(cache.design_key(built_in), tools.find("verilator"), glue.read_text(), options, fast)
+    return cache.folder("cores", name, make) / "model"
+
+
+class Simulation:
+    """A transport for `Driver`, with `size` bytes of memory at `MEMORY_ADDRESS`. It counts clocks and bytes.
+
+    The memory answers a read or a write after `latency` clocks. It moves a word each way in every clock,
+    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD or an .fst file.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        size: int,
+        latency: int = LATENCY,
+        bandwidth: float | None = None,
+        waves: Path | None = None,
+        fast: bool = True,
+    ) -> None:
+        if latency < 1 or (bandwidth is not None and not bandwidth > 0):
+            raise InputError("the memory needs a latency of at least one clock, and a bandwidth above zero")
+        if waves:
+            waves.parent.mkdir(parents=True, exist_ok=True)
+        two_words = config.hardware.bus_bits / 4
+        command = [program(config, waves, fast), MEMORY_ADDRESS, size, latency, bandwidth or two_words]
+        self._process = Popen([*map(str, command), waves or ""], stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        self.cycles = self.bytes_read = self.bytes_written = 0
+
+    def close(self) -> None:
+        """The program ends with its input, once it has finished the waves."""
+        self._process.communicate()
+
+    def read(self, offset: int) -> int:
+        self._ask("r", offset)
+        return self._register
+
+    def write(self, offset: int, value: int) -> None:
+        self._ask("w", offset, value)
+
+    def read_memory(self, address: int, count: int) -> bytes:
+        return self._ask("m", address, count, expected=count)
+
+    def send(self, frame: NDArray[np.uint8]) -> None:
+        self._ask("v", frame.size // 2, frame.shape[1] // 2, payload=frame.tobytes())
+
+    def wait(self) -> None:
+        self._ask("i")
+
+    def _ask(
+        self, command: str, first: int = 0, second: int = 0, payload: bytes = b"", expected: int = 0
+    ) -> bytes:
+        process = self._process
+        assert process.stdin and process.stdout and process.stderr
+        try:
+            process.stdin.write(REQUEST.pack(ord(command), first, second) + payload)
+            process.stdin.flush()
+            answer, reply = process.stdout.read(expected), process.stdout.read(REPLY.size)
+            self._register, self.cycles, self.bytes_read, self.bytes_written = REPLY.unpack(reply)
+        except (BrokenPipeError, struct.error):
+            reason = process.stderr.read().decode(errors="replace").strip()
+            raise SeamflowError(reason or f"the simulation ended with status {process.wait()}") from None
+        except KeyboardInterrupt:
+            process.kill()
+            raise
+        return answer
+
+
+def track(
+    frames: Iterable[NDArray[np.uint8]],
+    config: Config,
+    waves: Path | None = None,
+    *,
+    latency: int = LATENCY,
+    bandwidth: float | None = None,
+    fast: bool = True,
+) -> Iterator[Field]:
+    """A field for each consecutive pair. Without `fast`, the simulation builds sooner and runs slower."""
+    frames = iter(frames)
+    if (first := next(frames, None)) is None:
+        return
+    height, width = first.shape
+    config.check_size(width, height)
+    size = Layout(config, width, height).size
+    with closing(Simulation(config, size, latency, bandwidth, waves, fast)) as simulation:
+        before = 0
+        for field in Driver(simulation, config, MEMORY_ADDRESS).track(chain([first], frames)):
+            now = simulation.cycles
+            yield replace(field, cycles=now - before)
+            before = now
+
+
+@dataclass(frozen=True)
+class Throughput:
+    cycles_per_pixel: float
+    bytes_per_pixel: float
+
+
+def steady_state(
+    config: Config,
+    width: int,
+    height: int,
+    latency: int = LATENCY,
+    bandwidth: float | None = None,
+    fast: bool = True,
+) -> Throughput:
+    """The cost of a frame in an endless video, which does not depend on what the frames show.
+
+    Clocks run from one result to the next while another frame arrives. Bytes are a frame's and a pair's.
+    """
+    config.check_size(width, height)
+    frame = np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)
+    size = Layout(config, width, height).size
+    with closing(Simulation(config, size, latency, bandwidth, fast=fast)) as simulation:
+        fields = Driver(simulation, config, MEMORY_ADDRESS).track(repeat(frame))
+        (cycles, traffic), (later_cycles, later_traffic) = [
+            (simulation.cycles, simulation.bytes_read + simulation.bytes_written) for _ in islice(fields, 2)
+        ]
+    return Throughput((later_cycles - cycles) / frame.size, (later_traffic - traffic) / frame.size)
