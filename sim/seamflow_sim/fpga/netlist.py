@@ -8,24 +8,25 @@ from typing import Any
 Module = dict[str, Any]
 Cell = dict[str, Any]
 
-REGISTER = "seamflow_register"
-"""The attribute of a wire that a register drives in its own module."""
-_LOGIC = {"LUT4", "CCU2C", "PFUMX", "L6MUX21", "SB_LUT4", "SB_CARRY"}
+_BLOCKS = {"MULT18X18D", "DP16KD", "SB_MAC16", "SB_RAM40_4K", "SB_SPRAM256KA"}
 
 
 def name_cells(module: Module) -> None:
     """Name each flip-flop after its register, and logic after the nearest one that it feeds, plus `~N`."""
-    wires: dict[int, str] = {}
-    for name, net in sorted(module["netnames"].items(), key=lambda item: REGISTER in item[1]["attributes"]):
-        if not net["hide_name"] or REGISTER in net["attributes"]:
-            wires |= {bit: f"{_plain(name)}[{index}]" for index, bit in enumerate(net["bits"])}
+    registers = {
+        net: f"{name}[{index}]"
+        for name, wire in module["netnames"].items()
+        for index, net in enumerate(wire["bits"])
+        if not wire["hide_name"]
+    }
     cells = {name: cell for name, cell in module["cells"].items() if cell["type"] != "$scopeinfo"}
     drivers = {net: name for name, cell in cells.items() for net in _nets(cell, "output")}
     names = {
-        name: wires.get(cell["connections"].get("Q", [None])[0], _plain(name))
-        for name, cell in cells.items()
-        if cell["type"] not in _LOGIC
+        name: re.sub(r"\$flatten|\\", "", name) for name, cell in cells.items() if cell["type"] in _BLOCKS
     }
+    for name, cell in cells.items():
+        if register := registers.get(cell["connections"].get("Q", [None])[0]):
+            names[name] = register
     queue = list(names)
     for name in queue:
         for net in _nets(cells[name], "input"):
@@ -37,10 +38,6 @@ def name_cells(module: Module) -> None:
         readable = names.get(name, name)
         module["cells"][name if readable in module["cells"] else readable] = cell
     module["netnames"] = {port: module["netnames"][port] for port in module["ports"]}
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\$flatten|\\", "", name)
 
 
 def _nets(cell: Cell, direction: str) -> list[int]:

@@ -140,6 +140,7 @@ def route(
         "placer": placer,
         "versions": versions,
         "cells": cells,
+        "cells_by_block": json.loads((synthesised / "blocks.json").read_text()),
     }
     bitstream = [folder / backend.bitstream] if pins else []
     return Routed(report | timed, [synthesised / "yosys.log", folder / f"{nextpnr.name}.log", *bitstream])

@@ -1,7 +1,9 @@
 """Synthesis with Yosys, and what the result is made of."""
 
 import json
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -32,14 +34,16 @@ _RESOURCES = {
 
 
 def synthesise(component: wiring.Component, family: Family = "ecp5", system: bool = False) -> Path:
-    """A cached folder with the netlist, `netlist.json`, the count of its cells, `cells.json`, and the log."""
+    """A cached folder with `netlist.json`, its counts in `cells.json` and `blocks.json`, and the log."""
     yosys = Program("yosys", system)
     design = export.rtlil(component, TOP)
     script = [
         "read_rtlil design.il",
-        # Flattening gives a register as many names as the ports that it passes. Mark its own.
-        f"setattr -set {netlist.REGISTER} 1 t:$dff %x:+[Q] w:* %i",
+        # Flattening gives a register as many names as the ports that it passes. Keep only its own.
+        "setattr -set register 1 t:$dff %x:+[Q] w:* %i",
         "proc",
+        "flatten",
+        "rename -hide w:* a:register %d",
         "memory_collect",
         # Amaranth zeroes every RAM, which an iCE40's single-port ones cannot do.
         "setparam -set INIT 1'bx a:ram_style=huge",
@@ -60,7 +64,8 @@ def synthesise(component: wiring.Component, family: Family = "ecp5", system: boo
         netlist.name_cells(top)
         netlist.pack_multiplier_registers(top)
         (folder / "netlist.json").write_text(json.dumps(whole))
-        (folder / "cells.json").write_text(json.dumps(_count(top)))
+        (folder / "cells.json").write_text(json.dumps(_count(top["cells"].values())))
+        (folder / "blocks.json").write_text(json.dumps(_count_by_block(top)))
         (folder / "design.il").unlink()
 
     name = cache.key(design, script, yosys.version, Path(netlist.__file__).read_text())
@@ -75,8 +80,17 @@ def cells(component: wiring.Component, family: Family = "ecp5", system: bool = F
     return json.loads((synthesise(component, family, system) / "cells.json").read_text())
 
 
-def _count(module: netlist.Module) -> dict[str, int]:
-    types = Counter(cell["type"] for cell in module["cells"].values())
+def _count_by_block(module: netlist.Module) -> dict[str, dict[str, int]]:
+    """Two levels of the hierarchy. Logic counts towards the block of the register that it feeds."""
+    blocks = defaultdict(list)
+    for name, cell in module["cells"].items():
+        path = re.sub(r"(\.\d+)+(~.*)?$", "", name).split(".")[:-1] if name[0] != "$" else []
+        blocks[".".join(path[:2]) or TOP].append(cell)
+    return {block: _count(blocks[block]) for block in sorted(blocks)}
+
+
+def _count(cells: Iterable[netlist.Cell]) -> dict[str, int]:
+    types = Counter(cell["type"] for cell in cells)
     return {
         resource: sum(
             count * cost
