@@ -68,7 +68,9 @@ def synthesise(component: wiring.Component, family: Family = "ecp5", system: boo
         (folder / "blocks.json").write_text(json.dumps(_count_by_block(top)))
         (folder / "design.il").unlink()
 
-    name = cache.key(design, script, yosys.version, Path(netlist.__file__).read_text())
+    name = cache.key(
+        design, family, yosys.version, *(Path(file).read_text() for file in (__file__, netlist.__file__))
+    )
     return cache.folder("synthesis", name, make)
 
 
