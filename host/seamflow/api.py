@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from seamflow.flow_files import shorter_than
 from seamflow.frames import Clip, Picture, Source
 from seamflow.result import Result
 from seamflow.segments import Segmenter
@@ -56,7 +57,7 @@ def track(
         scale: a factor to resize them by.
         span: the frames to use, as in `slice(100, 200, 2)`.
         white: the sample value that stands for white, where the frames' own range would mislead.
-        waves: a file for the rtl engine's waveforms.
+        waves: a .fst or .vcd file for the rtl engine's waveforms.
     """
     config = choose_config(preset, config)
     clip = Clip(frames, config, size=size, scale=scale, span=span, white=white)
@@ -65,20 +66,21 @@ def track(
 
 def clean_flow(first: Picture, second: Picture, flow: ArrayLike, *, white: float | None = None) -> Result:
     """Clean flow from any source. Vectors that are NaN, or longer than any frame, are filled in."""
-    from scipy.ndimage import distance_transform_edt
-
     limits = Config().replace({"hardware.max_width": LONGEST_SIDE, "hardware.max_height": LONGEST_SIDE})
     before, after = Clip([first, second], limits, white=white)
-    given, (height, width) = np.asarray(flow, np.float32), before.shape
+    given, (height, width) = np.array(flow, np.float32, order="C"), before.shape
     if given.shape != (height, width, 2):
         raise InputError(
             f"{width}x{height} frames need flow of shape {(height, width, 2)}, not {given.shape}"
         )
-    known = (abs(given) < LONGEST_SIDE).all(axis=-1)
+    known = shorter_than(given, LONGEST_SIDE)
     if not known.any():
         raise InputError("the flow has no known vector")
-    nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
-    field = Field(given[tuple(nearest)], np.zeros(given.shape, bool), known.astype(np.float32))
+    if not known.all():
+        from scipy.ndimage import distance_transform_edt
+
+        given = given[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
+    field = Field(given, np.zeros(given.shape, bool), known.astype(np.float32))
     return Result(before, after, field, True, Segmenter(), 0)
 
 

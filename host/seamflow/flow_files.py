@@ -26,7 +26,7 @@ def read_flow(path: str | PathLike[str]) -> Flow:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     flow = {".flo": _read_flo, ".png": _read_kitti, ".npy": _read_npy}[_format(path)](path)
-    flow[~_known(flow, FLO_UNKNOWN)] = np.nan
+    flow[~shorter_than(flow, FLO_UNKNOWN)] = np.nan
     return flow
 
 
@@ -50,7 +50,8 @@ def _format(path: Path) -> str:
     return path.suffix.lower()
 
 
-def _known(flow: Flow, limit: float) -> NDArray[np.bool_]:
+def shorter_than(flow: Flow, limit: float) -> NDArray[np.bool_]:
+    """(H, W): both components are within the limit, and neither is NaN."""
     return (abs(flow[..., 0]) < limit) & (abs(flow[..., 1]) < limit)
 
 
@@ -69,7 +70,7 @@ def _read_flo(path: Path) -> Flow:
 
 def _encode_flo(flow: Flow) -> bytes:
     if not np.isfinite(flow).all():
-        flow = np.where(_known(flow, FLO_UNKNOWN)[..., None], flow, np.float32(10 * FLO_UNKNOWN))
+        flow = np.where(shorter_than(flow, FLO_UNKNOWN)[..., None], flow, np.float32(10 * FLO_UNKNOWN))
     return FLO_HEADER.pack(FLO_TAG, flow.shape[1], flow.shape[0]) + flow.tobytes()
 
 
@@ -77,13 +78,13 @@ def _read_kitti(path: Path) -> Flow:
     image = decode_image(path)
     if image.dtype != np.uint16 or image.ndim != 3:
         raise InputError(f"{path} is a picture, not flow: a KITTI flow file has three 16-bit channels")
-    flow = (image[..., :2].astype(np.float32) - KITTI_ZERO) / KITTI_STEPS
+    flow = np.float32(1 / KITTI_STEPS) * np.subtract(image[..., :2], KITTI_ZERO, dtype=np.float32)
     flow[image[..., 2] == 0] = np.nan
     return flow
 
 
 def _encode_kitti(flow: Flow) -> bytes:
-    known = _known(flow, (KITTI_ZERO - 1) / KITTI_STEPS)  # the format holds 512 pixels either way
+    known = shorter_than(flow, (KITTI_ZERO - 1) / KITTI_STEPS)  # the format holds 512 pixels either way
     samples = np.where(known[..., None], np.rint(flow * KITTI_STEPS) + KITTI_ZERO, 0)
     return encode_png(np.dstack([samples, known]).astype(np.uint16))
 

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seamflow.grey_scale import check_range, find_white, to_bytes
 from seamflow.images import IMAGE_SUFFIXES, decode_image, page_count, stored_size, to_grey
-from seamflow.video import EVERY_FRAME, Video
+from seamflow.video import EVERY_FRAME, VIDEO_SUFFIXES, Video
 from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
 
@@ -135,8 +135,12 @@ def _open(source: Source, wanted: range) -> Video | Iterable[Any]:
         path = _existing(source)
         if path.is_dir():
             return _folder(path)
-        if path.suffix.lower() not in IMAGE_SUFFIXES:
+        if path.suffix.lower() in VIDEO_SUFFIXES:
             return Video(path, wanted)
+        if path.suffix.lower() not in IMAGE_SUFFIXES:
+            raise InputError(
+                f"{path} is not named as a video is: .mp4, .mov, .avi, .mkv, .y4m, .gif or the like"
+            )
         return [Page(path, number) for number in range(page_count(path))]
     if isinstance(source, np.ndarray):
         if source.ndim < 3 or (source.ndim == 3 and source.shape[2] in (1, 3, 4)):

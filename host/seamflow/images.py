@@ -1,7 +1,10 @@
 """Image files. In memory, a colour image is RGB."""
 
+import os
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,9 +20,8 @@ AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # unlike IMREAD_UNCHANGED
 
 def decode_image(path: Path, page: int = 0) -> NDArray:
     """The picture upright, grey or RGB, with the file's own sample type."""
-    stored_size(path)
     image = None
-    if path.stat().st_size:
+    if path.stat().st_size and _intact(path):
         data = np.memmap(path, mode="r")
         if page:
             image = next(iter(cv2.imdecodemulti(data, AS_STORED, range=(page, page + 1))[1]), None)
@@ -32,18 +34,39 @@ def decode_image(path: Path, page: int = 0) -> NDArray:
 
 def stored_size(path: Path) -> tuple[int, int] | None:
     """Width and height before any rotation, from the header alone. None leaves the verdict to the decoder."""
+    with _header(path) as image:
+        return image.size if image else None
+
+
+def _intact(path: Path) -> bool:
+    """Whether a PNG's checksums hold. Its decoder would find out too, but prints what it finds."""
+    with _header(path) as image:
+        try:
+            if image:
+                image.verify()
+        except (OSError, SyntaxError):
+            return False
+    return True
+
+
+def _header(path: Path) -> AbstractContextManager[Image.Image | None]:
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            return image.size
+        with warnings.catch_warnings(action="ignore"):
+            return Image.open(path)
     except Image.DecompressionBombError:
         megapixels = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise InputError(f"{path} is past the limit of {megapixels} megapixels for a file") from None
     except (OSError, ValueError):
-        return None
+        return nullcontext()
+
+
+def opencv_name(path: Path) -> Any:
+    """Bytes, as a name that is not UTF-8 crashes OpenCV; absolute, so as not to look like a URL."""
+    return os.fsencode(path.absolute())
 
 
 def page_count(path: Path) -> int:
-    return max(1, cv2.imcount(str(path))) if path.suffix.lower() in TIFF_SUFFIXES else 1
+    return max(1, cv2.imcount(opencv_name(path))) if path.suffix.lower() in TIFF_SUFFIXES else 1
 
 
 def encode_png(image: NDArray) -> bytes:
@@ -51,6 +74,6 @@ def encode_png(image: NDArray) -> bytes:
     return cv2.imencode(".png", stored)[1].tobytes()
 
 
-def to_grey(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def to_grey(image: NDArray[np.uint8]) -> NDArray:
     """From grey, RGB or RGBA. Alpha is ignored."""
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from seamflow.segments import MovingObject
 
-Picture = NDArray[np.uint8]
+Picture = NDArray
+"""uint8: (H, W) grey or (H, W, 3) RGB."""
 
 SHORTEST_PICTURE = 256  # pixels along the longer side
 LINE_COLOUR = (255, 40, 40)

@@ -49,7 +49,7 @@ SERIES = (
     Series("npy", "npy", ".npy", 8, lambda r, _: encode_flow(r.flow, ".npy")),
     Series("raw", "raw", ".flo", 8, lambda r, _: encode_flow(r.raw_flow, ".flo")),
     Series("colour", "colour", ".png", 0.7, _colour),
-    Series("lines", "lines", ".png", 1.5, lambda r, _: encode_png(pictures.lines_picture(r.first, r.lines))),
+    Series("lines", "lines", ".png", 2, lambda r, _: encode_png(pictures.lines_picture(r.first, r.lines))),
     Series(
         "confidence",
         "confidence",
@@ -58,7 +58,7 @@ SERIES = (
         lambda r, _: encode_png(pictures.confidence_picture(r.confidence)),
     ),
     Series("segments", "segments", ".png", 0.02, _labels),
-    Series("segments", "objects", ".png", 1.5, _objects),
+    Series("segments", "objects", ".png", 2, _objects),
 )
 VIDEO, VIDEO_BYTES_PER_PIXEL, VIDEO_RATE = "overlay.mp4", 0.1, 10.0  # frames a second, for stills
 OBJECTS, OBJECT_COLUMNS = "objects.csv", ("pair", "id", "area", "x", "y", "width", "height", "u", "v")

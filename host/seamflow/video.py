@@ -13,8 +13,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from seamflow.images import opencv_name
 from seamflow_golden.errors import InputError
 
+# A list, because FFmpeg would also play a text file, and follow a playlist.
+VIDEO_SUFFIXES = {
+    *(
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".3gp",
+        ".avi",
+        ".mkv",
+        ".webm",
+        ".y4m",
+        ".gif",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+    ),
+    *(".m2ts", ".wmv", ".flv", ".ogv", ".mxf", ".ivf", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg", ".apng"),
+}
 PACKETS = [cv2.CAP_PROP_FORMAT, -1]  # hands over compressed frames, without decoding them
 EVERY_FRAME = range(sys.maxsize)
 AVI_TAIL = 0.02  # of an AVI file: the index, which can be done without, and about a frame
@@ -63,8 +83,7 @@ class Video:
 
     @contextmanager
     def _capture(self, options: list[int]) -> Iterator[cv2.VideoCapture]:
-        # An absolute path cannot be mistaken for one of FFmpeg's protocols.
-        capture = cv2.VideoCapture(os.fsencode(self.path.absolute()), cv2.CAP_FFMPEG, options)
+        capture = cv2.VideoCapture(opencv_name(self.path), cv2.CAP_FFMPEG, options)
         try:
             if not capture.isOpened():
                 raise InputError(f"{self.path} is cut short, damaged or not a video")
@@ -107,7 +126,7 @@ class VideoWriter:
 
     def write(self, picture: NDArray[np.uint8]) -> None:
         if not self._count:
-            name, size = os.fsencode(self._path.absolute()), picture.shape[1::-1]
+            name, size = opencv_name(self._path), picture.shape[1::-1]
             self._writer.open(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), self._rate, size)
         self._writer.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
         self._count += 1

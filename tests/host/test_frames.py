@@ -91,10 +91,11 @@ def test_a_dark_opening_is_on_the_scale_of_the_whole_clip(tmp_path):
         ([GREY[0], GREY[1][:-1]], "frame 0 is 48x32, but frame 1 is 48x31"),
         ([GREY[0], None], "not NoneType"),
         ([image.transpose(2, 0, 1) for image in RGB], r"shape \(3, 32, 48\)"),
-        ([np.zeros((4, 4000), np.uint8)] * 2, "limit of 3840x2160"),
+        ([np.zeros((8, 4000), np.uint8)] * 2, "limit of 3840x2160"),
         (GREY[:1], "only frame 0"),
         (RGB[0], "two frames or more"),
         ([], "there are none"),
+        (__file__, "not named as a video"),
         ("nowhere.mp4", "no such file"),
     ],
 )
@@ -150,12 +151,13 @@ def test_an_odd_file_is_found_before_any_frame_is_read(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".pgm", ".tiff", ".bmp"])
 @pytest.mark.parametrize("kept", [0, 0.01, 0.7])
-def test_a_truncated_image_is_refused(tmp_path, suffix, kept):
+def test_a_truncated_image_is_refused(tmp_path, suffix, kept, capfd):
     paths = save(tmp_path, [f"a{suffix}", f"b{suffix}"])
     data = paths[1].read_bytes()
     paths[1].write_bytes(data[: int(kept * len(data))])
     with pytest.raises(InputError, match=f"b{suffix} is cut short"):
         read(paths)
+    assert "libpng" not in capfd.readouterr().err
 
 
 def test_size_scale_and_span():

@@ -8,7 +8,7 @@ import typer
 
 from seamflow.cli import options
 
-WAVES = "waves.vcd"
+WAVES = "waves.fst"
 
 
 def run(
