@@ -57,7 +57,7 @@ class Hardware(Section):
     )
     median: bool = Field(True, description="a 3x3 median after every pass")
     strip: int = Field(
-        984,
+        980,
         ge=16,
         le=4096,
         multiple_of=4,
@@ -80,18 +80,18 @@ class Settings(Section):
     bias: float = Field(0.0, ge=0, description="sigma, the pull towards the reference motion, in rho's units")
     reference: tuple[float, float] = Field((0.0, 0.0), description="w_ref, in pixels a frame")
     relaxation: Annotated[float, _among(*OMEGAS)] = Field(1.875, description="omega: 1, 1.5, 1.75 or 1.875")
-    line_threshold: float = Field(0.5, gt=0, description="alpha, the price of cutting a link")
+    line_threshold: float = Field(0.4375, gt=0, description="alpha, the price of cutting a link")
     flow_drive: float = Field(1.0, gt=0, description="beta: how a step in the flow drives a line unit")
     violation_drive: float = Field(
         0.0, ge=0, description="gamma: how a step in the brightness error, in grey levels, drives a line unit"
     )
     line_rate: Annotated[float, _among(*LINE_RATES)] = Field(
-        0.5, description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125"
+        0.25, description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125"
     )
     leak: Annotated[float, _among(0, 2.0**-LEAK_SHIFT)] = Field(
         0.0, description="the share of rho that a cut link keeps: 0 or 0.0625"
     )
-    image_edge: int = Field(16, ge=0, le=255, description="a grey step above this halves alpha; 255 is never")
+    image_edge: int = Field(8, ge=0, le=255, description="a grey step above this halves alpha; 255 is never")
     keep_state: bool = Field(False, description="chip only: start from the previous pair's flow and lines")
 
 
@@ -99,15 +99,15 @@ class Levels(Section):
     """Run time: an entry for each pyramid level, finest first. A list shorter than passes repeats its last."""
 
     passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
-        (1, 1, 3, 4, 4, 4, 4),
+        (1, 1, 4, 6, 6, 6, 6),
         min_length=1,
         description="passes of the engine; its length is the number of levels",
     )
     lines: tuple[bool, ...] = Field(
-        (True, True, True, False), min_length=1, description="whether line units may cut links"
+        (True, True, True, True, False), min_length=1, description="whether line units may cut links"
     )
     brightness: tuple[Weight, ...] = Field(
-        (0.25, 0.25, 0.25, 0.0),
+        (0.5, 0.5, 0.0),
         min_length=1,
         description="weight of the brightness constraint: 0 or a power of two",
     )

@@ -1,7 +1,9 @@
 """Run-time settings as the integers that the hardware's registers hold and the fixed model reads."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from .config import LINE_RATES, OMEGAS, Config
 
@@ -46,17 +48,20 @@ def level_controls(config: Config) -> dict[str, Control]:
     }
 
 
-def encode_shared(config: Config) -> dict[str, int]:
+def encode_shared(config: Config, quantise: Callable[[float], Any] = round) -> dict[str, Any]:
+    """The float model passes `float` as `quantise`, and gets the same units without the rounding."""
     formats, settings = config.formats, config.settings
     never = (1 << VIOLATION_BITS) - 1
     step = settings.line_threshold / (2 * settings.violation_drive) if settings.violation_drive else never
     return {
-        "bias": min(round(settings.bias / (4 * settings.smoothness) * 2**formats.gain), 2**formats.gain - 1),
-        "reference_u": formats.flow.encode(settings.reference[0]),
-        "reference_v": formats.flow.encode(settings.reference[1]),
+        "bias": quantise(
+            min(settings.bias / (4 * settings.smoothness) * 2**formats.gain, 2**formats.gain - 1)
+        ),
+        "reference_u": quantise(settings.reference[0] * 2**formats.flow.fraction),
+        "reference_v": quantise(settings.reference[1] * 2**formats.flow.fraction),
         "relaxation": OMEGAS.index(settings.relaxation),
-        "line_threshold": formats.line.encode(settings.line_threshold / settings.flow_drive),
-        "violation_step": max(1, round(min(step, never))),
+        "line_threshold": quantise(settings.line_threshold / settings.flow_drive * 2**formats.line.fraction),
+        "violation_step": quantise(max(1, min(step, never))),
         "line_rate": LINE_RATES.index(settings.line_rate),
         "leak": int(settings.leak > 0),
         "image_edge": settings.image_edge,

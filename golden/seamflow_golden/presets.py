@@ -9,7 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "hardware": {
             "clocks_per_pair": 4,
             "sweeps": 3,
-            "strip": 504,
+            "strip": 488,
             "reach_x": 32,
             "reach_y": 12,
             "levels": 6,
@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "max_height": 1024,
             "bus_bits": 32,
         },
-        "levels.passes": (1, 1, 3, 4, 4, 4),
+        "levels.passes": (1, 1, 4, 8, 12, 12),
     },
     "chip": {
         "hardware": {
@@ -32,9 +32,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "formats": {
             "flow": {"integer": 3, "fraction": 10},
             "offset": {"integer": 3, "fraction": 12},
-            "slope": {"integer": 3, "fraction": 8},
+            "slope": {"integer": 2, "fraction": 8},
             "line": {"integer": 1, "fraction": 8},
-            "gain": 12,
+            "gain": 10,
             "grey": 0,
         },
         "settings": {

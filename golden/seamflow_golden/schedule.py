@@ -1,0 +1,60 @@
+"""The order of levels and passes, for the fixed and float models alike."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .config import CONFIDENCE_BITS, Config
+from .engine import Pass, run_pass
+from .field import Field
+from .pyramid import pyramid, upsample
+from .usage import Usage
+
+Image = NDArray[np.uint8]
+
+
+def passes(
+    frames: Iterable[Image], config: Config, exact: bool = True, usage: dict[str, Usage] | None = None
+) -> Iterator[Pass]:
+    """Every pass over every pair of consecutive frames. Only a pair's last has a confidence."""
+
+    def levels(frame: Image) -> list[Image]:
+        height, width = frame.shape
+        config.check_size(width, height)
+        return pyramid(frame.copy(), len(config.level_sizes(width, height)))
+
+    result = None
+    for firsts, seconds in pairwise(map(levels, frames)):
+        if result and config.settings.keep_state:
+            flow, state = result.flow, result.state
+        else:
+            flow, state = np.zeros((2, *firsts[-1].shape), np.int32 if exact else np.float32), None
+        for level in reversed(range(len(firsts))):
+            if level < len(firsts) - 1:
+                flow = upsample(flow, *firsts[level].shape, config.formats.flow.bits)
+            for remaining in reversed(range(config.level(level).passes)):
+                final = level == remaining == 0
+                result = run_pass(
+                    firsts[level], seconds[level], flow, state, config, level, final=final, usage=usage
+                )
+                flow, state = result.flow, result.state
+                yield result
+
+
+def track(
+    frames: Iterable[Image], config: Config, exact: bool = True, usage: dict[str, Usage] | None = None
+) -> Iterator[Field]:
+    """A field for each pair of consecutive grey frames, from the fixed model or, if not `exact`, the float one.
+
+    `usage` collects how much of each format was used.
+    """
+    for result in passes(frames, config, exact, usage):
+        if result.confidence is not None:
+            yield Field(
+                flow=np.stack(result.flow, axis=-1, dtype=np.float32, casting="unsafe")
+                / 2**config.formats.flow.fraction,
+                lines=result.lines,
+                confidence=result.confidence / np.float32(2**CONFIDENCE_BITS - 1),
+            )
