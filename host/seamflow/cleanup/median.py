@@ -10,7 +10,7 @@ STEPS = (8, 4, 2, 1)
 """Pixels between the taps of each 3x3 median. Together they reach 15 pixels each way."""
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
-CHANGE = 0.5
+CHANGE = 0.2
 """Pixels. The median has overruled a vector that it moves by more."""
 LEAST_AREA, WORSE = 8, 1.3
 """An overruled region is put back if it has this many pixels and now matches this many times worse."""
@@ -20,11 +20,14 @@ def weighted_median(pair: Pair, motion: Motion, trust: Plane, visible: Mask) -> 
     """Each pixel takes the most central of the vectors around it.
 
     A vector's say is its trust times the likeness of its pixel. A hidden pixel has next to no trust, so
-    it joins the visible surface that it looks like.
+    it joins a visible surface that it looks like. Of two such it prefers the one behind, which we take
+    to be the one that moves more like most of the frame.
     """
+    usual_u, usual_v = (f32(np.median(plane[::8, ::8])) for plane in motion)
     voted = motion
     for step in STEPS:
-        voted, trust = _vote(padded(voted, step), padded(trust, step), padded(pair.first, step), step)
+        planes = padded(voted, step), padded(trust, step), padded(pair.first, step)
+        voted, trust = _vote(*planes, visible, usual_u, usual_v)
     np.copyto(voted, motion, where=_wronged(pair, motion, voted, visible))
     return voted
 
@@ -37,13 +40,16 @@ def _wronged(pair: Pair, before: Motion, after: Motion, visible: Mask) -> Mask:
     region = regions.take(pixels)
     was, now = (np.bincount(region, abs(pair.difference(m).take(pixels)), count) for m in (before, after))
     area = np.bincount(region, minlength=count)
-    return ((area >= LEAST_AREA) & (now > WORSE * was + area * pair.tolerance / 2)).take(regions)
+    return ((area >= LEAST_AREA) & (now > WORSE * was + area * pair.tolerance / 10)).take(regions)
 
 
 @compiled
-def _vote(motion: Motion, trust: Plane, guide: Plane, step: int) -> tuple[Motion, Plane]:
-    """One median of nine taps over padded planes, and the mean say behind each result."""
-    height, width = guide.shape[0] - 2 * step, guide.shape[1] - 2 * step
+def _vote(
+    motion: Motion, trust: Plane, guide: Plane, visible: Mask, usual_u: f32, usual_v: f32
+) -> tuple[Motion, Plane]:
+    """One median of nine taps, as far apart as the planes are padded; and the mean say behind it."""
+    height, width = visible.shape
+    step = (len(guide) - height) // 2
     chosen, support = np.empty((2, height, width), f32), np.zeros((height, width), f32)
     u, v, say, spread = (
         np.empty((9, width), f32),
@@ -62,6 +68,9 @@ def _vote(motion: Motion, trust: Plane, guide: Plane, step: int) -> tuple[Motion
                 unlike = (grey[x] - own[x]) / f32(LIKENESS)
                 say[n, x] = weight[x] / (f32(1) + unlike * unlike) ** 2
                 support[y, x] += say[n, x] / f32(9)
+            for x in range(width):
+                unusual = abs(tap_u[x] - usual_u) + abs(tap_v[x] - usual_v)
+                say[n, x] /= f32(1) if visible[y, x] else f32(1) + unusual
             for x in range(width):
                 u[n, x], v[n, x], spread[n, x] = tap_u[x], tap_v[x], 0
             for other in range(n):

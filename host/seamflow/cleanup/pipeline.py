@@ -38,7 +38,7 @@ def clean(
     pair = Pair(first, second, motion)
     trust, visible = assess(pair, motion)
     if confidence is not None:
-        trust *= confidence**CF
+        trust *= (confidence + 0.1) ** CF
     if lines is not None:
         trust[lines[..., 0] | lines[..., 1]] *= LT
 

@@ -17,13 +17,15 @@ SMALL_MISMATCH, SMALL_STEP = 0.1, 0.02
 """Pixels. Below these the two penalties are quadratic."""
 EDGE = 30.0
 """Grey levels. A step of this size halves a link's strength."""
-SWEEPS, OMEGA = 24, 1.8
+CUT = 0.2
+"""The share of its strength that a link keeps if the engine cut it."""
+OMEGA = 1.8
+SWEEPS = 24
 """An even number, so that the last sweep lands in the array that the first one read."""
 DERIVATIVE = np.array([[1, -8, 0, 8, -1]], f32) / 12
-LN = 1.0
 
 
-def polish(pair: Pair, motion: Motion, visible: Mask, lines=None) -> Motion:
+def polish(pair: Pair, motion: Motion, visible: Mask, lines: Mask | None) -> Motion:
     warped = pair.warp(pair.second, motion, cv2.INTER_CUBIC)
     ex, ey = (_derivative((pair.first + warped) / 2, axis) for axis in "xy")
     et = warped - pair.first
@@ -31,7 +33,7 @@ def polish(pair: Pair, motion: Motion, visible: Mask, lines=None) -> Motion:
     flow = padded(motion, 1)
     links = _links(flow, padded(pair.first, 1))
     if lines is not None:
-        links[:, 1:-1, 1:-1][lines] *= LN
+        np.multiply(links[:, 1:-1, 1:-1], CUT, out=links[:, 1:-1, 1:-1], where=lines)
     units = _units(*curvature, _derivative(et, "x"), _derivative(et, "y"), visible, motion, links)
     _relax(flow, links, units)
     return flow[:, 1:-1, 1:-1]

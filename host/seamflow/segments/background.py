@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from seamflow.planes import Motion, Plane, f32
-from seamflow.vfc.bases import BETA, eigen_basis, square_lattice
+from seamflow.vfc.bases import BETA, Array, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
 
 SAMPLES = 32
@@ -12,29 +12,46 @@ SAMPLES = 32
 RANK = 10
 """About a cubic field: a plane in perspective, and some relief."""
 MIXTURE = Mixture(
-    smoothness=0.001, share=0.5, outlier_volume=1000.0, share_rule="mean", least_variance=0.1**2, steps=20
+    smoothness=0.01, share=0.5, outlier_volume=100.0, share_rule="mean", least_variance=0.1**2, steps=12
 )
 """In pixels."""
+BARE = 0.1
+"""With less confidence than this around its rim, a frame shows no camera motion: we take it as still."""
+GUESSES = 128
+CLOSE = 0.5
+"""Pixels: a vector this far from a guess gives it half of its support."""
 
 
-def background_motion(motion: Motion, confidence: Plane) -> tuple[Motion, float]:
-    """The field at every cell, and the noise of the background's vectors about it, in pixels.
+def background_motion(motion: Motion, confidence: Plane) -> Motion:
+    """The field at every cell.
 
-    Cells count for more towards the edge of the frame, so a large object in the middle is not taken
+    Cells count for more towards the edge of the frame, so that a large object in the middle is not taken
     for the background.
     """
     height, width = confidence.shape
     along = (np.arange(SAMPLES) + 0.5) / SAMPLES
-    y, x = (axis.ravel() for axis in np.meshgrid(along, along, indexing="ij"))
-    at = (y * height).astype(int), (x * width).astype(int)
-    vectors = motion[:, *at].astype(np.float64)
-    outward = 2 * np.maximum(abs(y - 0.5), abs(x - 0.5))
-    trust = outward**2 * (confidence[at] + 0.1)
+    at = np.ix_((along * height).astype(int), (along * width).astype(int))
+    vectors = motion[:, *at].reshape(2, -1).astype(np.float64)
+    points = square_lattice(along)
+    outward = abs(points).max(1) / points.max()
+    if confidence[at].ravel()[outward > 0.75].mean() < BARE:
+        return np.zeros_like(motion)
+    trust = outward**2 * (confidence[at].ravel() + BARE)
 
-    basis = eigen_basis(square_lattice(along), BETA, RANK)
-    centre = np.median(vectors[:, outward > 0.8], axis=1, keepdims=True)
-    found = consensus(basis, (vectors - centre)[None], MIXTURE, trust[None])
-    field = (found.coefficients[0] @ basis.sampled + centre).astype(f32).reshape(2, SAMPLES, SAMPLES)
-    return np.stack([cv2.resize(plane, (width, height)) for plane in field]), float(
-        np.sqrt(found.variance[0])
-    )
+    start = _commonest_affine(points, vectors, trust)
+    basis = eigen_basis(points, BETA, RANK)
+    found = consensus(basis, (vectors - start)[None], MIXTURE, trust[None], variance=CLOSE**2)
+    field = (start + found.coefficients[0] @ basis.sampled).astype(f32).reshape(2, SAMPLES, SAMPLES)
+    return np.stack([cv2.resize(plane, (width, height)) for plane in field])
+
+
+def _commonest_affine(points: Array, vectors: Array, trust: Array) -> Array:
+    """Of the affine fields through random triples of samples, the one with most support.
+
+    EM starts there. From a wide start, the field would bend to take in a large object.
+    """
+    design = np.column_stack([points, np.ones(len(points))])
+    triples = np.random.default_rng(0).choice(len(points), (GUESSES, 3), p=trust / trust.sum())
+    guesses = (np.linalg.pinv(design[triples]) @ vectors.T[triples]).mT @ design.T
+    support = 1 / (1 + ((guesses - vectors) ** 2).sum(1) / CLOSE**2) @ trust
+    return guesses[support.argmax()]

@@ -5,9 +5,10 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from seamflow import vfc
 from seamflow.planes import Mask, Motion
 from seamflow.segments.cells import Labels
+from seamflow.vfc.bases import BETA, eigen_basis
+from seamflow.vfc.em import Mixture, consensus
 
 LEAST_CELLS = 6
 """Anything smaller is a speck."""
@@ -17,6 +18,11 @@ BOUNDARY = 1.0
 """Pixels. The flow varies by more than this around a cell on a motion boundary."""
 SAMPLES = 100
 """Of each region, for a fit."""
+RANK = 3
+"""Nearly affine: one rigid thing. A more pliant field could join any two."""
+NOISE = 0.1
+"""Pixels."""
+MIXTURE = Mixture(smoothness=0.01, outlier_volume=100.0, share_rule="mean", least_variance=NOISE**2, steps=5)
 
 
 def objects_in(moving: Mask, motion: Motion) -> Labels:
@@ -56,16 +62,20 @@ def _merged(cores: list[Mask], motion: Motion) -> list[Mask]:
 
 def _one_field_explains(one: Mask, other: Mask, motion: Motion) -> bool:
     """Whether a field fitted to both regions is as close to each, near enough, as a field of its own."""
-
-    def misfit(field: vfc.VectorField, points: np.ndarray) -> float:
-        return float(np.median(np.linalg.norm(field(points) - motion[:, *points.T].T, axis=1)))
-
-    def fitted(points: np.ndarray) -> vfc.VectorField:
-        return vfc.fit(points, motion[:, *points.T].T, variant="paper", rank=3)
-
     samples = [points[:: len(points) // SAMPLES + 1] for points in (np.argwhere(one), np.argwhere(other))]
-    joint = fitted(np.concatenate(samples))
-    return all(misfit(joint, points) < 2 * misfit(fitted(points), points) + 0.1 for points in samples)
+    together = np.split(_misfit(np.concatenate(samples), motion), [len(samples[0])])
+    return all(
+        np.median(joint) < 2 * np.median(_misfit(points, motion)) + NOISE
+        for joint, points in zip(together, samples, strict=True)
+    )
+
+
+def _misfit(points: np.ndarray, motion: Motion) -> np.ndarray:
+    """How far the vectors at these cells lie from the field fitted to them, in pixels."""
+    vectors = motion[:, *points.T].astype(np.float64)
+    vectors -= vectors.mean(1, keepdims=True)
+    basis = eigen_basis((points - points.mean(0)) / np.sqrt(points.var(0).sum()), BETA, RANK)
+    return np.hypot(*(vectors - consensus(basis, vectors[None], MIXTURE).coefficients[0] @ basis.sampled))
 
 
 def _nearest(cores: list[Mask], motion: Motion) -> np.ndarray:

@@ -117,13 +117,15 @@ def sparse_basis(points: Array, beta: float, rank: int, seed: int) -> LowRankBas
 
 def _pivoted_cholesky(points: Array, beta: float, most: int) -> tuple[Array, list[int]]:
     """L', of at most `most` rows, and the samples whose kernels it is made of."""
-    factor = np.empty((most, len(points)))  # rows that are never reached are never paged in
+    factor = np.empty((0, len(points)))
     residual = np.ones(len(points))
     pivots: list[int] = []
     for row in range(most):
         pivot = int(residual.argmax())
         if residual[pivot] <= RESIDUAL:
             break
+        if row == len(factor):  # 48 rows are enough in 2-D at the usual beta
+            factor = np.concatenate([factor, np.empty((max(row, 48), len(points)))])
         column = kernel(points[[pivot]], points, beta)[0] - factor[:row, pivot] @ factor[:row]
         factor[row] = column / np.sqrt(residual[pivot])
         residual -= factor[row] ** 2
