@@ -1,5 +1,7 @@
 """The `seamflow` command. Its modules import nothing heavy until they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -14,6 +16,7 @@ from seamflow.cli.config import config
 from seamflow.cli.demo import demo
 from seamflow.cli.run import run
 from seamflow.cli.tools import tools
+from seamflow.cli.verilog import verilog
 from seamflow_golden.errors import SeamflowError
 
 app = typer.Typer(
@@ -28,6 +31,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(clean)
 app.command()(config)
+app.command()(verilog)
 app.command()(build)
 app.add_typer(tools, name="tools")
 
@@ -45,6 +49,7 @@ def main() -> None:
     """Run a command. Failures that the user can act on end in one line and a non-zero status."""
     # Unwinding, as Ctrl-C does, removes partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # a last collection of Numba's objects would take 0.2 s
     logging.basicConfig(format="seamflow: %(message)s")
     # The decoders' own complaints would bury the line that names the file.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")

@@ -1,0 +1,25 @@
+"""`seamflow verilog`: export the design."""
+
+from typing import Annotated
+
+import typer
+
+from seamflow.cli.options import ConfigFile, Output, Overwrite, Preset, load_config
+
+
+def verilog(
+    output: Output,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    top: Annotated[str, typer.Option(metavar="BLOCK", help="core, engine or array.")] = "core",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the Verilog, with a FuseSoC file, a C header and a self-checking bench."""
+    from seamflow import kit
+    from seamflow.output import output_folder
+
+    files = kit.files(load_config(preset, config), top)
+    with output_folder(output, files, overwrite, [config] if config else []) as folder:
+        for name, text in files.items():
+            folder.write(name, text)
+            print(output / name)
