@@ -37,10 +37,11 @@ class OutputFolder:
         path.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(path) as partial:
             yield partial
-            while self.earlier:
-                file = self.earlier.pop()
+            earlier, self.earlier = self.earlier, []
+            for file in earlier:
                 file.unlink(missing_ok=True)
-                _remove_if_empty(file.parent)
+            for folder in {file.parent for file in earlier}:
+                _remove_if_empty(folder)
 
     def write(self, name: str, content: str | bytes) -> None:
         with self.file(name) as partial:
@@ -74,7 +75,7 @@ def output_folder(
                     f"{path} holds earlier results, such as {file.relative_to(path)}; "
                     "choose another folder, or replace them with --overwrite"
                 )
-            if file.resolve() in sources or file.resolve().parent in sources:
+            if sources & {(real := file.resolve()), real.parent}:
                 raise InputError(f"--overwrite would remove the input {file}; choose another folder")
         yield OutputFolder(path, earlier)
     finally:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import cv2
@@ -17,7 +17,7 @@ Picture = NDArray
 
 SHORTEST_PICTURE = 256  # pixels along the longer side
 LINE_COLOUR = (255, 40, 40)
-INK = (40, 40, 40)
+INK, PAPER = (40, 40, 40), (255, 255, 255)
 WHEEL_RADIUS = 127
 # Middlebury's colour wheel, which every flow paper uses: six hues at these steps of 55, clockwise from right.
 HUES = {
@@ -67,19 +67,9 @@ def flow_picture(flow: NDArray[np.float32], limit: float | None = None) -> Pictu
 
 def with_legend(picture: Picture, limit: float) -> Picture:
     """A band below the picture, with the colour wheel and the speed at its rim."""
-    width = max(picture.shape[1], SHORTEST_PICTURE)
-    height = max(48, width // 22)
-    result = np.full((picture.shape[0] + height, width, 3), 255, np.uint8)
-    result[:-height, : picture.shape[1]] = picture
-    band, margin = result[-height:], height // 12
-    y, x = np.indices(_wheel().shape[:2]) - WHEEL_RADIUS
-    disc = np.where((np.hypot(x, y) <= WHEEL_RADIUS)[..., None], _wheel(), np.uint8(255))
-    side = height - 2 * margin
-    band[margin:-margin, margin : margin + side] = cv2.resize(
-        disc, (side, side), interpolation=cv2.INTER_AREA
-    )
-    _write(band, f"rim: {limit:g} px a frame", (height + margin, height * 5 // 8), height / 96, INK)
-    return result
+    band = _legend(max(picture.shape[1], SHORTEST_PICTURE), limit)
+    spare = band.shape[1] - picture.shape[1]
+    return np.vstack([cv2.copyMakeBorder(picture, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=PAPER), band])
 
 
 def lines_picture(background: Picture, lines: NDArray[np.bool_]) -> Picture:
@@ -118,7 +108,7 @@ def segments_picture(frame: Picture, labels: NDArray[np.int32], objects: Iterabl
         tinted = picture[box] // 2 + colour // 2
         np.copyto(picture[box], tinted, where=(labels[box] == found.id)[..., None])
         cv2.rectangle(picture, (x, y, width, height), colour.tolist(), round(2 * size))
-        _write(picture, str(found.id), (x + round(8 * size), y + round(30 * size)), size, (255, 255, 255))
+        _write(picture, str(found.id), (x + round(8 * size), y + round(30 * size)), size, PAPER)
     return picture
 
 
@@ -133,6 +123,20 @@ def sheet(panels: Mapping[str, Picture], columns: int) -> Picture:
 
 def _write(picture: Picture, text: str, at: tuple[int, int], size: float, colour: tuple[int, ...]) -> None:
     cv2.putText(picture, text, at, cv2.FONT_HERSHEY_SIMPLEX, size, colour, max(1, round(size)), cv2.LINE_AA)
+
+
+@lru_cache(maxsize=4)
+def _legend(width: int, limit: float) -> Picture:
+    height = max(48, width // 22)
+    band, margin = np.full((height, width, 3), PAPER, np.uint8), height // 12
+    y, x = np.indices(_wheel().shape[:2]) - WHEEL_RADIUS
+    disc = np.where((np.hypot(x, y) <= WHEEL_RADIUS)[..., None], _wheel(), np.array(PAPER, np.uint8))
+    side = height - 2 * margin
+    band[margin:-margin, margin : margin + side] = cv2.resize(
+        disc, (side, side), interpolation=cv2.INTER_AREA
+    )
+    _write(band, f"rim: {limit:g} px a frame", (height + margin, height * 5 // 8), height / 96, INK)
+    return band
 
 
 @cache
