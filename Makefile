@@ -8,7 +8,7 @@ demo: tools
 	$(BIN)/seamflow demo -o out/demo --overwrite
 
 test: .venv/dev.stamp tools
-	$(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -51,6 +51,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     atexit.register(gc.freeze)  # a last collection of Numba's objects would take 0.2 s
     logging.basicConfig(format="seamflow: %(message)s")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle threads spin
     # The decoders' own complaints would bury the line that names the file.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
