@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from seamflow.cli.options import ConfigFile, Output, Overwrite, Preset, load_config
+from seamflow_golden.errors import InputError
 
 RESULTS = ("report.json", "config.toml", "yosys.log", "nextpnr-*.log", "seamflow.bit", "seamflow.bin")
 
@@ -45,17 +46,24 @@ def build(
 
     from seamflow.output import output_folder
     from seamflow_hdl import tops
+    from seamflow_hdl.boards import BOARDS, BoardTop
     from seamflow_sim.fpga.routing import route
     from seamflow_sim.fpga.targets import target_named
 
     part = target_named(target)
     chosen = load_config(preset or (None if config else part.preset), config)
+    board = next((board for board in BOARDS if board.name == target), None)
+    if board and top != "core":
+        raise InputError(f"a board is built around the whole core; --top {top} needs an ecp5 target")
+    if board and mhz is not None and mhz < part.mhz:
+        raise InputError(f"{target} runs from its {part.mhz:g} MHz oscillator, so --mhz cannot be lower")
+    chosen = board.narrow(chosen) if board else chosen
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     with output_folder(output, RESULTS, overwrite, [config] if config else []) as folder:
         with console.status(f"Building {target}"):
             routes = [
                 route(
-                    tops.top(top, chosen),
+                    BoardTop(board, chosen) if board else tops.top(top, chosen),
                     part,
                     seed=each,
                     mhz=mhz,

@@ -14,6 +14,7 @@ from amaranth.lib import wiring
 from seamflow_golden.errors import InputError, SeamflowError
 
 from .. import cache
+from ..tools import ToolError
 from . import netlist, synthesis, timing
 from .programs import Program
 from .targets import Target
@@ -119,7 +120,11 @@ def route(
         else:
             netlist.enclose(design["modules"][synthesis.TOP])
         (folder / "netlist.json").write_text(json.dumps(design))
-        nextpnr.run(folder, *arguments, *options)
+        try:
+            nextpnr.run(folder, *arguments, *options)
+        except ToolError as error:
+            advice = f"if the part is nearly full, {_REMEDIES['luts']}, or try another --seed or --placer"
+            raise ToolError(f"{error}; {advice}") from error
         if pins:
             Program(backend.packer, system).run(folder, "routed.txt", backend.bitstream)
         (folder / "timing.json").write_text(json.dumps(_read_timing(folder, mhz)))

@@ -1,0 +1,120 @@
+"""The `board` engine: the register driver, over a board's serial link."""
+
+import struct
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import serial
+from amaranth.lib import data
+from numpy.typing import NDArray
+
+from seamflow_golden.config import Config
+from seamflow_golden.errors import SeamflowError
+from seamflow_golden.field import Field
+from seamflow_hdl.boards import BOARDS
+from seamflow_hdl.boards.link import BAUD, BEAT, BLOCK_WORDS, CHECKSUM, HEAD, STATUS, Operation
+
+from .driver import Driver
+
+ATTEMPTS = 5
+PATIENCE = 20
+"""Time-outs for which the core may keep the host waiting."""
+_NUMBERS = 1 << HEAD["number"].width
+_BLOCK_BYTES = 4 * BLOCK_WORDS
+_checksum = CHECKSUM(data_width=8).compute
+
+
+def track(
+    frames: Iterable[NDArray[np.uint8]], config: Config, port: str, timeout: float = 0.5
+) -> Iterator[Field]:
+    """Run frames on the board at `port`, which is a device's name or any URL that pyserial knows."""
+    try:
+        connection = serial.serial_for_url(port, BAUD, timeout=timeout, write_timeout=timeout, exclusive=True)
+    except (serial.SerialException, ValueError) as error:
+        raise SeamflowError(f"cannot open the serial port {port}: {error}") from error
+    with connection:
+        try:
+            link = SerialLink(connection)
+            if link.board >= len(BOARDS):
+                raise SeamflowError(f"the board at {port} is one that this version of Seamflow does not know")
+            board = BOARDS[link.board]
+            config = board.narrow(config)
+            yield from Driver(link, config, capacity=board.memory_bytes(config)).track(frames, overlap=False)
+        except serial.SerialException as error:
+            raise SeamflowError(f"the serial port {port} failed: {error}") from error
+
+
+class SerialLink:
+    """The driver's transport: the host's end of `seamflow_hdl.boards.link`. Opening it resets the core."""
+
+    def __init__(self, connection: serial.Serial) -> None:
+        self._connection = connection
+        self._number = 0
+        self.board = self._status(Operation.RESET).board
+
+    def read(self, offset: int) -> int:
+        return int.from_bytes(self._ask(Operation.READ, offset // 4), "little")
+
+    def write(self, offset: int, value: int) -> None:
+        self._tell([(Operation.WRITE, offset // 4, value)])
+
+    def read_memory(self, address: int, count: int) -> bytes:
+        first, skipped = divmod(address, _BLOCK_BYTES)
+        blocks = range(first, -(-(address + count) // _BLOCK_BYTES))
+        return b"".join(self._ask(Operation.BLOCK, block, BLOCK_WORDS) for block in blocks)[skipped:][:count]
+
+    def send(self, frame: NDArray[np.uint8]) -> None:
+        beats = np.ascontiguousarray(frame).view("<u2").astype(np.uint32)
+        beats[0, 0] |= 1 << BEAT["starts_frame"].offset
+        beats[:, -1] |= 1 << BEAT["ends_row"].offset
+        self._tell([(Operation.BEAT, 0, beat) for beat in beats.ravel().tolist()])
+
+    def wait(self) -> None:
+        deadline = self._deadline()
+        while not self._status().irq:
+            if time.monotonic() > deadline:
+                raise SeamflowError("the board answers, but its core did not finish the frame")
+
+    def _tell(self, requests: Sequence[tuple[Operation, int, int]]) -> None:
+        """Send numbered requests in batches, each starting from the first that the board has not taken."""
+        taken, deadline = 0, self._deadline()
+        while batch := requests[taken : taken + _NUMBERS - 1]:
+            self._connection.write(
+                b"".join(
+                    _request(operation, register | number % _NUMBERS << HEAD["register"].width, word)
+                    for number, (operation, register, word) in enumerate(batch, self._number + taken)
+                )
+            )
+            if advance := (self._status().next_number - self._number - taken) % _NUMBERS:
+                taken, deadline = taken + advance, self._deadline()
+            elif time.monotonic() > deadline:
+                raise SeamflowError("the board answers, but its core takes no more data")
+        self._number += taken
+
+    def _status(self, operation: Operation = Operation.STATUS) -> data.Const:
+        return STATUS.from_bits(int.from_bytes(self._ask(operation, 0), "little") % (1 << STATUS.size))
+
+    def _ask(self, operation: Operation, argument: int, words: int = 1) -> bytes:
+        connection, size = self._connection, 4 * words + 2
+        for _ in range(ATTEMPTS):
+            connection.reset_input_buffer()
+            connection.write(_request(operation, argument, 0))
+            reply = connection.read(size)
+            if len(reply) == size and _checksum(reply) == 0:
+                return reply[:-2]
+            # Let the line fall silent, so that both ends start afresh.
+            time.sleep(connection.timeout)
+        heard = "only damaged replies" if reply else "no reply"
+        raise SeamflowError(
+            f"{heard} from {connection.port} in {ATTEMPTS} attempts; "
+            "check the cable, and that the board holds a bitstream from `seamflow build`"
+        )
+
+    def _deadline(self) -> float:
+        return time.monotonic() + PATIENCE * self._connection.timeout
+
+
+def _request(operation: Operation, argument: int, word: int) -> bytes:
+    body = struct.pack("<HI", operation.value | argument << HEAD["register"].offset, word)
+    return body + struct.pack("<H", _checksum(body))
