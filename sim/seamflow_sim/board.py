@@ -1,5 +1,6 @@
 """The `board` engine: the register driver, over a board's serial link."""
 
+import itertools
 import struct
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,10 +52,11 @@ class SerialLink:
     def __init__(self, connection: serial.Serial) -> None:
         self._connection = connection
         self._number = 0
+        self._tags = itertools.count()  # To tell a late reply from the one that is due.
         self.board = self._status(Operation.RESET).board
 
     def read(self, offset: int) -> int:
-        return int.from_bytes(self._ask(Operation.READ, offset // 4), "little")
+        return int.from_bytes(self._ask(Operation.READ, _argument(offset // 4, next(self._tags))), "little")
 
     def write(self, offset: int, value: int) -> None:
         self._tell([(Operation.WRITE, offset // 4, value)])
@@ -82,7 +84,7 @@ class SerialLink:
         while batch := requests[taken : taken + _NUMBERS - 1]:
             self._connection.write(
                 b"".join(
-                    _request(operation, register | number % _NUMBERS << HEAD["register"].width, word)
+                    _request(operation, _argument(register, number), word)
                     for number, (operation, register, word) in enumerate(batch, self._number + taken)
                 )
             )
@@ -93,16 +95,19 @@ class SerialLink:
         self._number += taken
 
     def _status(self, operation: Operation = Operation.STATUS) -> data.Const:
-        return STATUS.from_bits(int.from_bytes(self._ask(operation, 0), "little") % (1 << STATUS.size))
+        return STATUS.from_bits(
+            int.from_bytes(self._ask(operation, _argument(0, next(self._tags))), "little")
+            % (1 << STATUS.size)
+        )
 
     def _ask(self, operation: Operation, argument: int, words: int = 1) -> bytes:
-        connection, size = self._connection, 4 * words + 2
+        connection, request, size = self._connection, _request(operation, argument, 0), 4 * words + 4
         for _ in range(ATTEMPTS):
             connection.reset_input_buffer()
-            connection.write(_request(operation, argument, 0))
+            connection.write(request)
             reply = connection.read(size)
-            if len(reply) == size and _checksum(reply) == 0:
-                return reply[:-2]
+            if len(reply) == size and reply[:2] == request[:2] and _checksum(reply) == 0:
+                return reply[2:-2]
             # Let the line fall silent, so that both ends start afresh.
             time.sleep(connection.timeout)
         heard = "only damaged replies" if reply else "no reply"
@@ -115,6 +120,10 @@ class SerialLink:
         return time.monotonic() + PATIENCE * self._connection.timeout
 
 
+def _argument(register: int, number: int) -> int:
+    return register | number % _NUMBERS << HEAD["register"].width
+
+
 def _request(operation: Operation, argument: int, word: int) -> bytes:
-    body = struct.pack("<HI", operation.value | argument << HEAD["register"].offset, word)
+    body = struct.pack("<HI", operation | argument << HEAD["register"].offset, word)
     return body + struct.pack("<H", _checksum(body))

@@ -49,13 +49,9 @@ BOARDS = (
 class BoardTop(wiring.Component):
     """It has no reset pin: registers start at their initial values, and the host resets the core."""
 
-    clk: In(1)
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-
     def __init__(self, board: Board, config: Config) -> None:
         self.board, self.config = board, board.narrow(config)
-        super().__init__()
+        super().__init__({"clk": In(1), "rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

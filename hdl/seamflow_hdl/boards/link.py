@@ -1,13 +1,15 @@
 """The serial link through which a host drives a board.
 
-A request is eight bytes: a `HEAD`, a data word and a checksum, all little-endian. A reply is one word, or a
-block of memory, and a checksum. The board ignores a request whose checksum is wrong, and forgets a partial
-one after a silence. Requests that must happen exactly once get no reply but are numbered: the board takes
-only the next in sequence, and its status tells the host where to go on from.
+A request is eight bytes: a `HEAD`, a data word and a checksum, all little-endian. A reply is the same head,
+a word or a block of memory, and a checksum. The board ignores a request whose checksum is wrong, and forgets
+a partial one after a silence. Requests that must happen exactly once get no reply but are numbered: the board
+takes only the next in sequence, and its status tells the host where to go on from.
 """
 
+from enum import IntEnum
+
 from amaranth.hdl import Cat, Module, Mux, Signal, ValueLike
-from amaranth.lib import data, enum, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.crc import catalog
 from amaranth.lib.wiring import In, Out
 
@@ -23,7 +25,7 @@ CHECKSUM = catalog.CRC16_MCRF4XX
 BLOCK_WORDS = 256
 
 
-class Operation(enum.Enum, shape=3):
+class Operation(IntEnum):
     WRITE = 0
     """Numbered: the data goes to the register."""
     BEAT = 1
@@ -42,22 +44,24 @@ HEAD = data.StructLayout({"operation": Operation, "register": 6, "number": 7})
 BEAT = data.StructLayout({"pair": 16, "starts_frame": 1, "ends_row": 1})
 STATUS = data.StructLayout({"next_number": HEAD["number"].width, "irq": 1, "board": 8})
 
-_DATA, _CHECKSUM, _END = 16, 48, 64  # Bit positions in a request. A reply starts at `_DATA`.
+_DATA, _CHECKSUM, _END = 16, 48, 64  # Bit positions.
 
 
 class Link(wiring.Component):
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-    core_reset: Out(1, init=1)
-    irq: In(1)
-    lite: Out(lite_signature())
-    video: Out(video_signature())
-    peek: Out(peek_signature())
-
     def __init__(self, clock_hz: float, board: int) -> None:
         self.clocks_per_bit = round(clock_hz / BAUD)
         self.board = board
-        super().__init__()
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "core_reset": Out(1, init=1),
+                "irq": In(1),
+                "lite": Out(lite_signature()),
+                "video": Out(video_signature()),
+                "peek": Out(peek_signature()),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -72,7 +76,8 @@ class Link(wiring.Component):
         next_number = Signal.like(head.number)
 
         # Fed its own low bit, the checksum shifts itself out.
-        m.d.comb += uart.outgoing.eq(Mux(position >= _CHECKSUM, checksum.crc[0], word[0]))
+        tail = Mux(position < _CHECKSUM, word[0], checksum.crc[0])
+        m.d.comb += uart.outgoing.eq(Mux(position < _DATA, head.as_value()[0], tail))
         bit = Mux(uart.send, uart.outgoing, uart.incoming)
         m.d.comb += [
             uart.rx.eq(self.rx),
@@ -106,7 +111,7 @@ class Link(wiring.Component):
                 m.d.sync += valid.eq(0)
 
         def reply(value: ValueLike) -> None:
-            m.d.sync += [word.eq(value), position.eq(_DATA)]
+            m.d.sync += word.eq(value)
             m.next = "reply"
 
         ends = uart.step & (position == _END - 1)
@@ -146,6 +151,7 @@ class Link(wiring.Component):
             with m.State("reply"):
                 m.d.comb += uart.send.eq(1)
                 with m.If(uart.step & (position == _CHECKSUM - 1) & (word_index != 0)):
+                    m.d.sync += position.eq(_DATA)
                     m.next = "memory"
                 with m.If(ends):
                     m.next = "replied"

@@ -14,17 +14,19 @@ class Uart(wiring.Component):
     in which `outgoing` is taken or `incoming` is valid. `tick` is high once in each bit time, even when idle.
     """
 
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-    send: In(1)
-    outgoing: In(1)
-    incoming: Out(1)
-    step: Out(1)
-    tick: Out(1)
-
     def __init__(self, clocks_per_bit: int) -> None:
         self.clocks_per_bit = clocks_per_bit
-        super().__init__()
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "send": In(1),
+                "outgoing": In(1),
+                "incoming": Out(1),
+                "step": Out(1),
+                "tick": Out(1),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
