@@ -50,7 +50,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Layout:
-    """Byte offsets in the core's memory for one frame size: two results, three pyramids, then scratch flow."""
+    """The core's memory for one frame size: two results, three pyramids, then a scratch plane of flow."""
 
     config: Config
     width: int

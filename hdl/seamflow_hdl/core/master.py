@@ -40,7 +40,7 @@ class Master(wiring.Component):
         word = delayed(m, "word", axi.rdata, self.sizing.lean)
         m.d.sync += self.read_failed.eq(axi.rvalid & axi.rresp[1])
         for index, reader in enumerate(self.readers):
-            m.d[("sync", "comb")[self.sizing.lean]] += reader.arrives.eq(axi.rvalid & (axi.rid == index))
+            m.d["comb" if self.sizing.lean else "sync"] += reader.arrives.eq(axi.rvalid & (axi.rid == index))
             m.d.comb += reader.word.eq(word)
 
         self._write(m)
@@ -63,9 +63,11 @@ class Master(wiring.Component):
         offset = Array(burst.payload.offset for burst in bursts)[turn].shift_left(sizing.word_shift)
         for index, burst in enumerate(bursts):
             m.d.comb += burst.ready.eq(free & (turn == index))
+        # Single words would come too seldom if their client lost its turn after each.
+        with m.If(free & ~(asking & sizing.lean)):
+            m.d.sync += turn.eq(Mux(turn == len(bursts) - 1, 0, turn + 1))
         with m.If(free):
             m.d.sync += [
-                turn.eq(Mux(turn == len(bursts) - 1, 0, turn + 1)),
                 port("valid").eq(asking),
                 port("id").eq(turn),
                 port("addr").eq(Cat(offset[:PAGE_BITS], self.page + offset[PAGE_BITS:])),

@@ -19,7 +19,7 @@ IMAGE_DEPTH = 64
 FLOW_DEPTH = 256
 """Words of buffer. Reads run this far ahead, which hides several hundred clocks of latency."""
 MARKS_DEPTH = 32
-LEAN_DEPTH = 32
+LEAN_DEPTH = 16
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Mover(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sizing, task, job = self.sizing, self.task.payload, self.engine.job
-        settle = Settling(m)
+        settle = Settling(m, sizing.lean)
         pitch = settle("pitch", task.last_column[sizing.word_shift :] + 1)
         pairs = task.origin[1:], task.span[1:]
 
@@ -111,7 +111,7 @@ class Mover(wiring.Component):
     def _place(
         self, m: Module, settle: Settling, name: str, region: data.View, window: Window, size: tuple[int, int]
     ) -> Value:
-        """Turn a window of items, of `size` (bytes a pixel, pixels), into words. Returns the items to skip."""
+        """Turn a window of items of `size` (bytes a pixel, pixels) into words. Returns the items to skip."""
         pixel_bytes, item_pixels = size
         shift = self.sizing.word_shift - exact_log2(pixel_bytes * item_pixels)
         skip = window.first[: max(shift, 0)]

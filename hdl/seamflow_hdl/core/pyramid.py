@@ -41,14 +41,14 @@ class Pyramid(wiring.Component):
         m = Module()
         sizing, plan, video = self.sizing, self.plan, self.video
         slot = self.frames.payload.slot
-        m.submodules.writer = writer = Writer(sizing, 1, PAIR_BITS, depth=32)
+        m.submodules.writer = writer = Writer(sizing, 1, PAIR_BITS, depth=16 if sizing.lean else 32)
         wiring.connect(m, writer.bus, wiring.flipped(self.bus))
 
         # The row in hand. A flushing row is the row of zeros that ends a level, and is not stored.
         level, next_flush = Signal(range(sizing.levels)), Signal(range(sizing.levels))
         begun, odd = Signal(sizing.levels), Signal(sizing.levels)
         flushing, closing, frame_ended = Signal(), Signal(), Signal()
-        settle = Settling(m)
+        settle = Settling(m, sizing.lean)
         last_column = (
             settle("last_column", plan.last_column >> level) if sizing.levels > 1 else plan.last_column
         )
@@ -75,7 +75,10 @@ class Pyramid(wiring.Component):
         ends_row = tally(m, "ends_row", last_column[1:], step, preparing)
         last_video_row = tally(m, "last_video_row", plan.last_row, row_done & (level == 0), self.idle)
         valid, ends = Signal(), delayed(m, "ends", ends_row)
-        pair = delayed(m, "pair", Mux(from_video, video.payload.pair, Mux(from_below, below.payload, 0)))
+        pair = video.payload.pair
+        if sizing.levels > 1:
+            pair = Mux(from_video, pair, Mux(from_below, below.payload, 0))
+        pair = delayed(m, "pair", pair)
         m.d.sync += [valid.eq(step), row_done.eq(0), writer.start.eq(0)]
         m.d.comb += [writer.push.eq(valid & ~flushing), writer.item.eq(pair), writer.last.eq(ends)]
         with m.If(video.valid & video.ready):
@@ -123,7 +126,9 @@ class Pyramid(wiring.Component):
                         from_below.eq(~flushing & (level != 0)),
                     ]
                     m.next = "ROW"
-            with m.State("ROW"), m.If(~(from_video | from_below | padding | valid | filtering)):
+            # A lean writer keeps no copy of its region, which must therefore hold until it is free.
+            writing = ~writer.free & sizing.lean
+            with m.State("ROW"), m.If(~(from_video | from_below | padding | valid | filtering | writing)):
                 m.d.sync += row_done.eq(1)
                 m.next = "NEXT"
             with m.State("NEXT"):

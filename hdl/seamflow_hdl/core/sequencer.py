@@ -81,7 +81,7 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sizing, config, plan, task = self.sizing, self.sizing.config, self.plan, self.task.payload
-        settle = Settling(m)
+        settle = Settling(m, sizing.lean)
         first_slot, second_slot = (
             Signal(FRAME["slot"].shape, name=name) for name in ("first_slot", "second_slot")
         )

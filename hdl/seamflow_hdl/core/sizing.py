@@ -53,7 +53,7 @@ class Sizing:
     @property
     def burst_words(self) -> int:
         """Bursts end on multiples of this, so none crosses 4 KB. AXI3 also takes 16."""
-        return 4 if self.lean else 16
+        return 1 if self.lean else 16
 
     @property
     def record(self) -> Record:

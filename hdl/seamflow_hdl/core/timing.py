@@ -29,8 +29,8 @@ class Settling:
     Whoever changes the inputs then waits for `settled`. Steps must be declared outside any `If` or state.
     """
 
-    def __init__(self, m: Module) -> None:
-        self._m = m
+    def __init__(self, m: Module, bypass: bool = False) -> None:
+        self._m, self._bypass = m, bypass
         self._steps = 0
 
     def __call__(self, name: str, value: Value | int, shape: Shape | range | int | None = None) -> Value:
@@ -38,9 +38,9 @@ class Settling:
         shape = value.shape() if shape is None else Shape.cast(shape)
         if isinstance(value, Const):
             return Const(value.value, shape)
-        self._steps += 1
+        self._steps += not self._bypass
         register = Signal(shape, name=name, reset_less=True)
-        self._m.d.sync += register.eq(value)
+        self._m.d["comb" if self._bypass else "sync"] += register.eq(value)
         return register
 
     def settled(self, waiting: Value) -> Value:
