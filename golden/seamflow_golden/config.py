@@ -89,7 +89,7 @@ class Settings(Section):
         0.25, description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125"
     )
     leak: Annotated[float, _among(0, 2.0**-LEAK_SHIFT)] = Field(
-        0.0, description="the share of rho that a cut link keeps: 0 or 0.0625"
+        0.0625, description="the share of rho that a cut link keeps: 0 or 0.0625"
     )
     image_edge: int = Field(8, ge=0, le=255, description="a grey step above this halves alpha; 255 is never")
     keep_state: bool = Field(False, description="chip only: start from the previous pair's flow and lines")

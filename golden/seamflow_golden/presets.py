@@ -17,6 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "max_height": 1024,
             "bus_bits": 32,
         },
+        "formats": {"line.fraction": 5, "gain": 8, "subpixel": 5, "grey": 1, "slope.fraction": 7},
         "levels.passes": (1, 1, 4, 8, 12, 12),
     },
     "chip": {
