@@ -70,7 +70,8 @@ def synthetic_fields() -> None:
 def speed() -> None:
     print("\n      N  seconds  microseconds a point  bytes a point")
     for count in (4_000, 25_000, 100_000, 400_000):
-        fit = partial(vfc.fit, *synthetic(count, 0.5)[:2])
+        points, vectors, _ = synthetic(count, 0.5)
+        fit = partial(vfc.fit, points, vectors)
         took = seconds(fit, repeats=3)
         tracemalloc.start()
         fit()

@@ -24,52 +24,40 @@ class Pair:
         self.first, self.second = (
             cv2.GaussianBlur(grey.astype(f32), (3, 3), BLUR) for grey in (first, second)
         )
-        self._targets = np.empty_like(motion)
-        warped, some = self.warp(self.second, motion), np.s_[::5, ::5]
+        warped, some = self.warp(motion), np.s_[::5, ::5]
         exposure = np.median((self.first[some] + 1) / (warped[some] + 1))
-        self.second *= exposure
+        self.second = self.second * exposure
         d = padded(warped * exposure - self.first, 1)
         mismatch = abs(d[1:-1, 2:][some] - d[1:-1, :-2][some]) + abs(d[2:, 1:-1][some] - d[:-2, 1:-1][some])
         self.tolerance = f32(LEAST_TOLERANCE + TOLERANCE_PER_NOISE * np.median(mismatch) / 2)
 
-    def warp(self, image: Plane, motion: Motion, interpolation: int = cv2.INTER_LINEAR) -> Plane:
-        """An image of the second frame, sampled where each vector ends."""
-        _find_targets(motion, self._targets)
-        x, y = self._targets
-        return np.asarray(cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE), f32)
+    def warp(self, motion: Motion, interpolation: int = cv2.INTER_LINEAR) -> Plane:
+        """The second frame, sampled where each vector ends."""
+        mode = interpolation | cv2.WARP_RELATIVE_MAP
+        return cv2.remap(self.second, motion[0], motion[1], mode, borderMode=cv2.BORDER_REPLICATE)
 
     def difference(self, motion: Motion) -> Plane:
-        difference = self.warp(self.second, motion)
+        difference = self.warp(motion)
         difference -= self.first
         return difference
 
     def cost(self, motion: Motion, unseen: Plane) -> Plane:
         """From 0 for a perfect match to 1 for none; `unseen` where the vector leaves the frame."""
-        return _cost(padded(self.difference(motion), 1), self._targets, unseen, self.tolerance)
+        return _cost(padded(self.difference(motion), 1), motion, unseen, self.tolerance)
 
     def agreement(self, motion: Motion) -> Plane:
         """The correlation of the two frames' gradients around each pixel, from 0 to 1.
 
         It is near 0 where they show different things, and also where they show only noise or nothing.
         """
-        (ax, ay), (bx, by) = gradient(self.first), gradient(self.warp(self.second, motion))
+        (ax, ay), (bx, by) = gradient(self.first), gradient(self.warp(motion))
         power = around(ax * ax + ay * ay + bx * bx + by * by) + f32(FAINT**2)
         return (2 * around(ax * bx + ay * by) / power).clip(0, 1)
 
 
 @compiled
-def _find_targets(motion: Motion, targets: Motion) -> None:
+def _cost(difference: Plane, motion: Motion, unseen: Plane, tolerance: f32) -> Plane:
     _, height, width = motion.shape
-    for y in range(height):
-        for x in range(width):
-            targets[0, y, x] = motion[0, y, x] + f32(np.int32(x))
-        for x in range(width):
-            targets[1, y, x] = motion[1, y, x] + f32(y)
-
-
-@compiled
-def _cost(difference: Plane, targets: Motion, unseen: Plane, tolerance: f32) -> Plane:
-    _, height, width = targets.shape
     cost = np.empty((height, width), f32)
     right, bottom, half = f32(width - 0.5), f32(height - 0.5), f32(0.5)
     for y in range(height):
@@ -78,6 +66,6 @@ def _cost(difference: Plane, targets: Motion, unseen: Plane, tolerance: f32) -> 
             slope = half * (abs(here[x + 2] - here[x]) + abs(below[x + 1] - above[x + 1]))
             seen = f32(GREY_SHARE) * min(abs(here[x + 1]) / (f32(GREY_TOLERANCE) * tolerance), f32(1))
             seen += f32(1 - GREY_SHARE) * min(slope / tolerance, f32(1))
-            tx, ty, other = targets[0, y, x], targets[1, y, x], unseen[y, x]
+            tx, ty, other = motion[0, y, x] + f32(np.int32(x)), motion[1, y, x] + f32(y), unseen[y, x]
             cost[y, x] = seen if (tx > -half) & (tx < right) & (ty > -half) & (ty < bottom) else other
     return cost

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 Grey = NDArray[np.uint8]
 """(H, W)."""
 Mask = NDArray[np.bool_]
-Plane = NDArray[np.floating]
+Plane = NDArray
 """(H, W) float32."""
-Motion = NDArray[np.floating]
+Motion = NDArray
 """(2, H, W) float32: a flow field with u and v in separate planes, so that loops along a row vectorise."""
 
 f32 = np.float32

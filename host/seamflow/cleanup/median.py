@@ -6,8 +6,8 @@ import numpy as np
 from seamflow.matching import Pair
 from seamflow.planes import Mask, Motion, Plane, compiled, f32, padded
 
-STEPS = (8, 4, 2, 1)
-"""Pixels between the taps of each 3x3 median. Together they reach 15 pixels each way."""
+STEPS = (8, 3, 1)
+"""Pixels between the taps of each 3x3 median. Together they reach 12 pixels each way."""
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
 CHANGE = 0.2

@@ -13,13 +13,12 @@ from seamflow.matching import Pair
 from seamflow.planes import Grey, Mask, Motion, Plane, f32, planar
 from seamflow_golden.errors import InputError
 
-TILINGS = ((192, 0), (96, 48), (64, 0))
+TILINGS = ((192, 0), (80, 40))
 """The side and shift of each grid of tiles, in pixels."""
 REACHES = (32, 10, 3)
 """Pixels: how far away a pixel looks for a better vector, in turn."""
 LARGEST = 32_000
 """Pixels, for a frame's side and a vector's length. OpenCV warps nothing larger."""
-SEARCH, CF, LT, CM = 1, 1, 0.1, 0
 
 
 def clean(
@@ -31,16 +30,14 @@ def clean(
 ) -> NDArray[np.float32]:
     """A more accurate `flow` (H, W, 2) between two grey frames (H, W).
 
-    The engine's `lines` (H, W, 2) and `confidence` (H, W) help to choose the vectors that the VFC fields
-    are fitted to. Flow from elsewhere needs neither.
+    The engine's `confidence` (H, W) weighs the vectors that the VFC fields are fitted to, and its
+    `lines` (H, W, 2) keep the last smoothing off motion boundaries. Flow from elsewhere needs neither.
     """
     motion = _checked(first, second, flow, lines, confidence)
     pair = Pair(first, second, motion)
     trust, visible = assess(pair, motion)
     if confidence is not None:
-        trust *= (confidence + 0.1) ** CF
-    if lines is not None:
-        trust[lines[..., 0] | lines[..., 1]] *= LT
+        trust *= confidence + 0.1  # where the engine is sure of nothing, the frames still decide
 
     contest = Contest(pair, motion)
     for side, shift in TILINGS:
@@ -50,8 +47,6 @@ def clean(
         contest.offer_neighbours(reach)
 
     trust, visible = assess(pair, contest.motion)
-    if CM:
-        trust *= (confidence + 0.05) ** CM
     motion = weighted_median(pair, contest.motion, trust, visible)
     return np.stack(tuple(polish(pair, motion, visible, None if lines is None else planar(lines))), axis=-1)
 

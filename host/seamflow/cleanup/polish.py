@@ -26,7 +26,7 @@ DERIVATIVE = np.array([[1, -8, 0, 8, -1]], f32) / 12
 
 
 def polish(pair: Pair, motion: Motion, visible: Mask, lines: Mask | None) -> Motion:
-    warped = pair.warp(pair.second, motion, cv2.INTER_CUBIC)
+    warped = pair.warp(motion, cv2.INTER_CUBIC)
     ex, ey = (_derivative((pair.first + warped) / 2, axis) for axis in "xy")
     et = warped - pair.first
     curvature = _derivative(ex, "x"), _derivative(ex, "y"), _derivative(ey, "y")

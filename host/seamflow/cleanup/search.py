@@ -6,13 +6,13 @@ import numpy as np
 from seamflow.matching import Pair
 from seamflow.planes import Mask, Motion, Plane, compiled, f32
 
-STRIDE, RADIUS = 8, 6
+STRIDE, RADIUS = 6, 6
 """Pixels: the distance between patches, and half of a patch's side."""
 REACH = 32
 """Pixels that the search looks aside from a patch's present vector."""
-SHARE = 0.05
+SHARE = 0.03
 """Of the patches, the most that are searched: those that match worst."""
-BETTER = 0.3
+BETTER = 0.4
 """A match counts if its difference is below this share of the present one."""
 NO_MATCH = 1e9
 

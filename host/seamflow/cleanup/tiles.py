@@ -20,7 +20,7 @@ MIXTURE = Mixture(
 
 
 def tile_fields(motion: Motion, trust: Plane, side: int, shift: int) -> Motion:
-    """A mosaic of each tile's commonest motion. The tiles start `shift` pixels above and left of the frame."""
+    """A mosaic of each tile's commonest motion. Tiles start `shift` pixels above and left of the frame."""
     height, width = trust.shape
     rows, columns = (np.arange(-shift, size, side)[:, None] + _lattice(side) for size in trust.shape)
     y, x = rows[:, None, :, None], columns[None, :, None, :]

@@ -14,7 +14,7 @@ HIDDEN_TRUST = 0.02
 """What is left of the trust in a pixel that the second frame does not show."""
 COLLISION = 1.5
 """Pixels. Two vectors that end on one pixel belong to different surfaces if they differ by more."""
-STRAIN = 0.25
+STRAIN = 0.1
 """The gradient of the flow, in pixels a pixel, that halves the confidence."""
 
 

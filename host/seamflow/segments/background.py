@@ -1,10 +1,12 @@
 """The background's motion: one FastVFC field, which covers a camera that pans, turns, zooms or travels."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from seamflow.planes import Motion, Plane, f32
-from seamflow.vfc.bases import BETA, Array, eigen_basis, square_lattice
+from seamflow.vfc.bases import BETA, Array, LowRankBasis, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
 
 SAMPLES = 32
@@ -20,6 +22,7 @@ BARE = 0.1
 GUESSES = 128
 CLOSE = 0.5
 """Pixels: a vector this far from a guess gives it half of its support."""
+_ALONG = (np.arange(SAMPLES) + 0.5) / SAMPLES
 
 
 def background_motion(motion: Motion, confidence: Plane) -> Motion:
@@ -29,20 +32,24 @@ def background_motion(motion: Motion, confidence: Plane) -> Motion:
     for the background.
     """
     height, width = confidence.shape
-    along = (np.arange(SAMPLES) + 0.5) / SAMPLES
-    at = np.ix_((along * height).astype(int), (along * width).astype(int))
-    vectors = motion[:, *at].reshape(2, -1).astype(np.float64)
-    points = square_lattice(along)
+    at = np.ix_((_ALONG * height).astype(int), (_ALONG * width).astype(int))
+    vectors = np.array([plane[at].ravel() for plane in motion], np.float64)
+    points = square_lattice(_ALONG)
     outward = abs(points).max(1) / points.max()
     if confidence[at].ravel()[outward > 0.75].mean() < BARE:
         return np.zeros_like(motion)
-    trust = outward**2 * (confidence[at].ravel() + BARE)
+    trust = outward**4 * (confidence[at].ravel() + BARE)
 
     start = _commonest_affine(points, vectors, trust)
-    basis = eigen_basis(points, BETA, RANK)
+    basis = _basis()
     found = consensus(basis, (vectors - start)[None], MIXTURE, trust[None], variance=CLOSE**2)
     field = (start + found.coefficients[0] @ basis.sampled).astype(f32).reshape(2, SAMPLES, SAMPLES)
     return np.stack([cv2.resize(plane, (width, height)) for plane in field])
+
+
+@cache
+def _basis() -> LowRankBasis:
+    return eigen_basis(square_lattice(_ALONG), BETA, RANK)
 
 
 def _commonest_affine(points: Array, vectors: Array, trust: Array) -> Array:

@@ -33,9 +33,8 @@ class Cells:
         """For the link from each cell to the next along `axis`: how many lines cross it, on average."""
         window = (self.side, self.side)
         anchor = (0, -1) if axis == -1 else (-1, 0)
-        return self.sample(
-            cv2.boxFilter(cut.view(np.uint8), -1, window, anchor=anchor, normalize=False)
-        ) / f32(self.side)
+        count = cv2.boxFilter(cut.view(np.uint8), -1, window, anchor=anchor, normalize=False)
+        return self.sample(count) / f32(self.side)
 
     def spread(self, labels: Labels, motion: Motion) -> Labels:
         """Labels for pixels. Between cells that disagree, a pixel joins the one that moves most like it."""
@@ -44,24 +43,28 @@ class Cells:
 
 @compiled
 def _spread(labels: Labels, motion: Motion, side: int) -> Labels:
-    _, height, width = motion.shape
+    u, v = motion[0], motion[1]
+    height, width = u.shape
     rows, columns = labels.shape
     middle = side // 2
-    pixels = np.zeros((height, width), np.int32)
+    pixels = np.empty((height, width), np.int32)
     for row in range(-1, rows):
         top, bottom = max(row, 0), min(row + 1, rows - 1)
         for column in range(-1, columns):
             left, right = max(column, 0), min(column + 1, columns - 1)
-            if not labels[top, left] | labels[top, right] | labels[bottom, left] | labels[bottom, right]:
+            ys = range(max(row * side + middle, 0), min((row + 1) * side + middle, height))
+            xs = range(max(column * side + middle, 0), min((column + 1) * side + middle, width))
+            if labels[top, left] == labels[top, right] == labels[bottom, left] == labels[bottom, right]:
+                for y in ys:
+                    for x in xs:
+                        pixels[y, x] = labels[top, left]
                 continue
-            for y in range(max(row * side + middle, 0), min((row + 1) * side + middle, height)):
-                for x in range(max(column * side + middle, 0), min((column + 1) * side + middle, width)):
+            for y in ys:
+                for x in xs:
                     least = 1e30
                     for r, c in ((top, left), (top, right), (bottom, left), (bottom, right)):
                         cy, cx = r * side + middle, c * side + middle
-                        unlike = abs(motion[0, y, x] - motion[0, cy, cx]) + abs(
-                            motion[1, y, x] - motion[1, cy, cx]
-                        )
+                        unlike = abs(u[y, x] - u[cy, cx]) + abs(v[y, x] - v[cy, cx])
                         unlike += 0.01 * (abs(y - cy) + abs(x - cx))  # where all move alike, the nearest
                         if unlike < least:
                             least, pixels[y, x] = unlike, labels[r, c]
