@@ -48,7 +48,7 @@ class Result:
         """(H, W), from 0 to 1: how far to trust `flow`."""
         if not self._cleaned:
             return self.raw_confidence
-        return cleanup.confidence(self.first, self.second, self.flow, self.raw_confidence)
+        return cleanup.confidence(self.first, self.second, self.flow)
 
     @property
     def segments(self) -> NDArray[np.int32]:
