@@ -57,7 +57,7 @@ def track(
         scale: a factor to resize them by.
         span: the frames to use, as in `slice(100, 200, 2)`.
         white: the sample value that stands for white, where the frames' own range would mislead.
-        waves: a .fst or .vcd file for the rtl engine's waveforms.
+        waves: a VCD file for the rtl engine's waveforms.
     """
     config = choose_config(preset, config)
     clip = Clip(frames, config, size=size, scale=scale, span=span, white=white)

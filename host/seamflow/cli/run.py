@@ -8,7 +8,7 @@ import typer
 
 from seamflow.cli import options
 
-WAVES = "waves.fst"
+WAVES = "waves.vcd"
 
 
 def run(
