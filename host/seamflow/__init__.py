@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from seamflow import datasets, scenes, vfc
-    from seamflow.api import clean_flow, estimate, track
+    from seamflow.api import clean_flow, dynamics, estimate, track
     from seamflow.flow_files import read_flow, write_flow
     from seamflow.result import Result
     from seamflow_golden.config import Config
@@ -22,6 +22,7 @@ __all__ = [
     "SeamflowError",
     "clean_flow",
     "datasets",
+    "dynamics",
     "estimate",
     "read_flow",
     "scenes",
@@ -38,6 +39,7 @@ _HOMES = {
     "SeamflowError": "seamflow_golden.errors",
     "Result": "seamflow.result",
     "clean_flow": "seamflow.api",
+    "dynamics": "seamflow.api",
     "estimate": "seamflow.api",
     "track": "seamflow.api",
     "read_flow": "seamflow.flow_files",

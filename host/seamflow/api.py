@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,9 @@ from seamflow.segments import Segmenter
 from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
+
+if TYPE_CHECKING:
+    from seamflow_golden.dynamics import Trajectory
 
 Engine = Callable[[Iterable[NDArray[np.uint8]]], Iterator[Field]]
 
@@ -82,6 +85,19 @@ def clean_flow(first: Picture, second: Picture, flow: ArrayLike, *, white: float
         given = given[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
     field = Field(given, np.zeros(given.shape, bool), known.astype(np.float32))
     return Result(before, after, field, True, Segmenter(), 0)
+
+
+def dynamics(first: Picture, second: Picture, config: Config | None = None, **options: Any) -> "Trajectory":
+    """Integrate the two networks as an ODE, by default the `chip` preset's.
+
+    Gives times, flow, line state and energy along the way. The options are those of
+    `seamflow_golden.dynamics.dynamics`.
+    """
+    from seamflow_golden.dynamics import dynamics
+
+    config = choose_config(None if config else "chip", config)
+    before, after = Clip([first, second], config)
+    return dynamics(before, after, config, **options)
 
 
 def choose_config(preset: str | None, config: Config | str | PathLike[str] | None) -> Config:

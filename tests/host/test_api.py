@@ -122,3 +122,10 @@ def test_clean_flow_mends_outliers_and_fills_holes():
     assert np.abs(seamflow.clean_flow(*PAIR, flow).flow - SCENE.flow())[spoilt].max() < 0.1
     with pytest.raises(InputError, match=r"shape \(64, 96, 2\)"):
         seamflow.clean_flow(*PAIR, flow[1:])
+
+
+def test_dynamics_takes_the_frames_that_estimate_takes():
+    frames = scenes.pan(11, 11, (0.25, 0)).frames
+    trajectory = seamflow.dynamics(*(np.dstack([frame] * 3) / 255 for frame in frames), samples=3)
+    assert trajectory.flow.shape == (3, 11, 11, 2)
+    assert trajectory.flow[-1].mean(axis=(0, 1)) == pytest.approx((0.25, 0), abs=0.08)
