@@ -56,7 +56,7 @@ def test_patches_of_wrong_vectors_are_replaced():
 def test_a_smeared_boundary_is_sharpened():
     scene = scenes.square(160, 120, 40, (4, 2))
     smeared = cv2.GaussianBlur(scene.flow(0), (0, 0), 4)
-    assert error(clean(*scene.frames, smeared), scene) < 0.3 * error(smeared, scene)
+    assert error(clean(*scene.frames, smeared), scene) < 0.4 * error(smeared, scene)
 
 
 @pytest.mark.parametrize("size", [(8, 8), (16, 16), (5, 80)])

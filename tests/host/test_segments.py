@@ -8,7 +8,7 @@ import seamflow
 from seamflow import scenes
 from seamflow.scenes import Layer, Scene
 from seamflow.segments import Segmenter
-from seamflow.segments.identity import MEMORY
+from seamflow.segments.identity import MEMORY, Identities
 from seamflow.segments.outline import enclose
 from seamflow.segments.regions import objects_in
 
@@ -138,6 +138,13 @@ def test_an_object_keeps_its_id_through_a_short_absence_but_is_then_forgotten():
     for _ in range(MEMORY):
         step(segmenter, empty, 0)
     assert len(pickle.dumps(segmenter)) < 500
+
+
+def test_parts_that_rejoin_take_the_older_id():
+    whole, identities, still = np.ones((10, 20), np.int32), Identities(), np.zeros((2, 10, 20))
+    parts = [whole + (np.arange(20) >= split) for split in (14, 9)]
+    ids = [identities.assign(labels, still, t) for t, labels in enumerate([whole] * 8 + parts + [whole])]
+    assert ids[-2].max() == 2 and (ids[-1] == 1).all()
 
 
 def test_davis_objects_overlap_their_masks(data):

@@ -51,7 +51,7 @@ def clean(
     return np.stack(tuple(polish(pair, motion, visible, None if lines is None else planar(lines))), axis=-1)
 
 
-def confidence(first: Grey, second: Grey, flow: NDArray[np.floating], prior=None) -> NDArray[np.float32]:
+def confidence(first: Grey, second: Grey, flow: NDArray[np.floating]) -> NDArray[np.float32]:
     """(H, W), from 0 to 1: how far to trust each vector of any `flow`, judged from the frames."""
     motion = _checked(first, second, flow)
     return np.asarray(certainty(Pair(first, second, motion), motion), f32)

@@ -24,6 +24,12 @@ class _Sighting:
     """The pair's number in the clip."""
     call: int
     """How many pairs had been segmented before."""
+    count: int
+    """How often the object has been seen."""
+
+    def standing(self, call: int) -> float:
+        """Of two claims to one object, the more recent wins; and when parts rejoin, the older id."""
+        return (1 + min(self.count / MEMORY, 1)) / (call - self.call)
 
 
 class Identities:
@@ -38,7 +44,7 @@ class Identities:
         areas = np.bincount(labels.ravel())
         ids = np.zeros(len(areas), np.int32)
         claims = [
-            (overlap / (self._calls - sighting.call), known, label)  # a recent sighting has the better claim
+            (overlap * sighting.standing(self._calls), known, label)
             for known, sighting in self._seen.items()
             for label, overlap in _overlaps(sighting, labels, areas, index)
         ]
@@ -52,7 +58,9 @@ class Identities:
             if not ids[label]:
                 ids[label] = self._last_id = self._last_id + 1
             mean = velocity[:, cells[1], cells[0]].mean(1)
-            self._seen[int(ids[label])] = _Sighting(cells.copy(), mean, index, self._calls)
+            known = int(ids[label])
+            count = self._seen[known].count if known in self._seen else 0
+            self._seen[known] = _Sighting(cells.copy(), mean, index, self._calls, count + 1)
         self._seen = {known: seen for known, seen in self._seen.items() if self._calls - seen.call < MEMORY}
         self._calls += 1
         return ids[labels]
