@@ -17,7 +17,14 @@ PRESETS: dict[str, dict[str, Any]] = {
             "max_height": 1024,
             "bus_bits": 32,
         },
-        "formats": {"line.fraction": 5, "gain": 8, "subpixel": 5, "grey": 1, "slope.fraction": 7},
+        "formats": {
+            "offset.integer": 6,
+            "offset.fraction": 8,
+            "gain": 8,
+            "subpixel": 5,
+            "grey": 1,
+            "slope.fraction": 7,
+        },
         "levels.passes": (1, 1, 4, 8, 12, 12),
     },
     "chip": {

@@ -9,11 +9,12 @@ them, and `fold` lets one copy of a circuit serve several uses in turn.
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.memory import Memory
 
 RING_DEPTH = 16
@@ -40,6 +41,10 @@ class Pipeline:
     def tap(self, value: Value, time: int = 0, hold: int = 1) -> Timed:
         """A value that is right for `hold` clocks, from `time` clocks after its beat."""
         return Timed(self, Value.cast(value), time, time + hold - 1)
+
+    def steady(self, value: Value | int) -> Timed:
+        """A value that is right on every clock."""
+        return self.tap(Value.cast(value), hold=sys.maxsize)
 
     def ring_address(self, depth: int) -> Signal:
         """A counter that the delay lines of this depth share."""
@@ -224,32 +229,17 @@ def multiply(factors: Sequence[tuple[Timed, Timed]], name: str = "product") -> l
     ]
 
 
-def total(values: Sequence[Timed], name: str = "sum") -> Timed:
-    """A sum, as a tree of registered adders."""
-    if len(values) == 1:
-        return values[0]
-    half = (len(values) + 1) // 2
-    return (total(values[:half], name) + total(values[half:], name)).reg(name)
+class Steady:
+    """Values that do not change during a job. Each block takes its own registered copy, so that no net has to
+    cross the chip in one clock. A copy is made only of what is read.
+    """
 
+    def __init__(self, m: Module, source: Any) -> None:
+        self._m, self._source = m, source
 
-def rounded(value: Timed, drop: int, nearest: bool = True) -> Timed:
-    """Drop low bits: to the nearest, with halves going up, or else downwards. A negative count adds zeros."""
-    return ((value >> drop - 1) + 1) >> 1 if nearest and drop > 0 else value >> drop
-
-
-def saturated(value: Timed, bits: int) -> Timed:
-    """The nearest signed number of this many bits."""
-
-    def clamp(wide: Value) -> Value:
-        wide = resize(wide, signed(max(len(wide) + (not wide.shape().signed), bits)))
-        sign, spare = wide[-1], wide[bits - 1 :]
-        return Mux(
-            spare.all() | ~spare.any(), wide[:bits], Cat((~sign).replicate(bits - 1), sign)
-        ).as_signed()
-
-    return apply(clamp, value)
-
-
-def magnitude(value: Timed) -> Timed:
-    """|value| without a carry chain: one too small for negative values."""
-    return apply(lambda v: v[:-1] ^ v[-1].replicate(len(v) - 1), value)
+    def __getattr__(self, name: str) -> Signal:
+        value = Value.cast(getattr(self._source, name))
+        copy = Signal(value.shape(), name=name, reset_less=True)
+        self._m.d.sync += copy.eq(value)
+        setattr(self, name, copy)
+        return copy

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from amaranth.hdl import Module, Signal, Value
+from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
@@ -18,6 +19,9 @@ from .pipeline import Pipeline, Timed, mux, pack, ready, unpack
 
 READ_LATENCY = 2
 """Block RAM, and a register to hide its slow output."""
+
+Patch = list[list[Timed]]
+"""Three rows of four pixels: a pair, at [1][1] and [1][2], and everything that touches it."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +62,30 @@ class Raster(Pipeline):
         self.last = self.tap(last)
         self.bottom = self.tap(bottom)
 
-    def state(self, name: str, time: int, initial: int, when: Value, value: Value) -> Signal:
+    def state(self, name: str, time: int, initial: int, when: Value | int, value: Value) -> Signal:
         """A register that is `initial` at the start, and takes `value` on the beats where `when` holds."""
         register = Signal(value.shape(), name=name, reset_less=True)
-        with self.m.If(self.start(time)):
+        start, update = self.start(time), self.valid(time) & when
+        with self.m.If(start):
             self.m.d.sync += register.eq(initial)
-        with self.m.Elif(self.valid(time) & when):
+        with self.m.Elif(update):
             self.m.d.sync += register.eq(value)
         return register
 
-    def count(self, name: str, time: int, bits: int, when: Value | int = 1) -> Signal:
-        """How many beats on which `when` holds came before this one, modulo 2^bits."""
-        following = Signal(bits, name=f"next_{name}")
+    def count(self, name: str, time: int, period: int, when: Value | int = 1) -> Signal:
+        """How many beats on which `when` holds came before this one, modulo `period`."""
+        following = Signal(range(period), name=f"next_{name}")
         counter = self.state(name, time, 0, when, following)
-        self.m.d.comb += following.eq(counter + 1)
+        wraps = period == 1 << len(counter)
+        self.m.d.comb += following.eq(counter + 1 if wraps else Mux(counter == period - 1, 0, counter + 1))
         return counter
+
+    def column(self, time: int) -> Timed:
+        """The beat's place in its row."""
+        following = Signal(range(self.longest), name="next_column")
+        counter = self.state("column", time, 0, 1, following)
+        self.m.d.comb += following.eq(Mux(self.last.at(time).value, 0, counter + 1))
+        return self.tap(counter, time)
 
     def first(self, time: int) -> Timed:
         """This beat starts a row."""
@@ -83,7 +96,7 @@ class Raster(Pipeline):
         return self.tap(self.state("top", time, 1, self.last.at(time).value, Value.cast(0)), time)
 
     def odd_row(self, time: int) -> Timed:
-        return self.tap(self.count("odd_row", time, 1, self.last.at(time).value), time)
+        return self.tap(self.count("odd_row", time, 2, self.last.at(time).value), time)
 
     def behind(
         self, name: str, time: int, flags: tuple[Value, Value, Value], rows: int, beats: int
@@ -110,28 +123,39 @@ def raster_of(value: Timed) -> Raster:
 
 def _buffer(word: Timed, reader: Raster, time: int, depth: int) -> Timed:
     """The line buffer: the n-th beat of `reader` gets the n-th `word`."""
-    writer, bits = raster_of(word), ceil_log2(depth)
+    writer, depth = raster_of(word), 1 << ceil_log2(depth)
     # A word is never read on the clock that writes it, so synthesis need not guard against that.
-    memory = Memory(shape=len(word), depth=1 << bits, init=[], attrs={"no_rw_check": 1})
+    memory = Memory(shape=len(word), depth=depth, init=[], attrs={"no_rw_check": 1})
     write, read = memory.write_port(), memory.read_port()
     reader.m.submodules += memory
     reader.m.d.comb += [
-        write.addr.eq(writer.count("write_address", word.time, bits)),
+        write.addr.eq(writer.count("write_address", word.time, depth)),
         write.data.eq(word.value),
         write.en.eq(writer.valid(word.time)),
-        read.addr.eq(reader.count("read_address", time - READ_LATENCY, bits)),
+        read.addr.eq(reader.count("read_address", time - READ_LATENCY, depth)),
     ]
     return reader.tap(read.data, time - 1).reg("buffered")
 
 
 def carry(values: Sequence[Timed], to: Raster, time: int = READ_LATENCY) -> list[Timed]:
-    """Bring values from an earlier raster to the same place in the picture of a later one."""
+    """Bring values from earlier rasters to the same place in the picture of a later one."""
+    groups = [list(group) for _, group in groupby(values, raster_of)]
+    return [value for group in groups for value in _carry(group, to, time)]
+
+
+def _carry(values: Sequence[Timed], to: Raster, time: int) -> list[Timed]:
     word = pack(values)
     lag, time = raster_of(word).lag, max(time, READ_LATENCY)
     clocks = to.lag.clocks + time - READ_LATENCY - lag.clocks - word.time
     beats = (to.lag.rows - lag.rows) * to.longest + to.lag.beats - lag.beats
     assert to.lag.rows > lag.rows and clocks > -4, "the shortest row must give the write time to land"
     return unpack(_buffer(word, to, time, beats + max(clocks, 0) // to.interval + 2), values)
+
+
+def follow(value: Timed, to: Raster) -> Timed:
+    """A value of the raster that `rows` made `to` from, unbuffered: it belongs to the row below."""
+    time = to.lag.clocks - raster_of(value).lag.clocks + READ_LATENCY
+    return to.tap(value.at(time).value, READ_LATENCY)
 
 
 def rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
@@ -145,11 +169,10 @@ def rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], 
 
     # Each word in the buffer is a row and the one above it, so what is read goes back in half a word along.
     middle = Signal(len(word), name="middle")
-    pair = pack([word, source.tap(middle, time + READ_LATENCY)])
+    pair = pack([*values, source.tap(middle, time + READ_LATENCY)])
     here, above = unpack(_buffer(pair, raster, READ_LATENCY, source.longest + 1), [word, word])
     raster.m.d.comb += middle.eq(here.value)
-    below = raster.tap(word.at(time + READ_LATENCY).value, READ_LATENCY)
-    return unpack(above, values), unpack(here, values), unpack(below, values)
+    return unpack(above, values), unpack(here, values), [follow(value, raster) for value in values]
 
 
 def columns(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
@@ -197,3 +220,11 @@ def replicated_columns(name: str, pairs: Sequence[Sequence[Timed]], odd: Value) 
         outer = mux(first, here[left], before[left + 1]), mux(last, right, after[left])
         widened.append([pixel.reg("column") for pixel in (outer[0], here[left], right, outer[1])])
     return widened
+
+
+def patches(name: str, pairs: Sequence[Sequence[Timed]], odd: Value) -> list[Patch]:
+    """The neighbourhood of a pair of pixels, in each of several planes."""
+    three = replicated_rows(f"{name}_rows", [pixel for pair in pairs for pixel in pair])
+    lines = [row[2 * plane : 2 * plane + 2] for plane in range(len(pairs)) for row in three]
+    wide = replicated_columns(name, lines, odd)
+    return [wide[start : start + 3] for start in range(0, len(wide), 3)]

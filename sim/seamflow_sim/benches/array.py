@@ -1,0 +1,133 @@
+"""The array equals the fixed model, and with its lines off stays within a stated bound of the float model."""
+
+from typing import Any
+
+import cocotb
+import numpy as np
+from amaranth.hdl import signed
+
+from seamflow_golden.arithmetic import Plane
+from seamflow_golden.array import array
+from seamflow_golden.config import Config
+from seamflow_golden.plan import Controls, Words
+from seamflow_hdl.array import CONTROLS, array_signature
+
+from ..runner import bench_config
+from .ports import (
+    expect_equal,
+    from_words,
+    generator,
+    interleave,
+    lanes,
+    random_codes,
+    reset,
+    run_job,
+    start_clock,
+    to_words,
+)
+
+BOUND = 2.0
+"""Least bits of flow that each sweep may add to the distance from float."""
+
+
+def model(
+    config: Config, controls: Controls, flow: Plane, terms: Plane, discounts: Plane
+) -> tuple[Plane, Plane]:
+    _, height, width = flow.shape
+    state = np.zeros((height, 4, (width + 1) // 2), flow.dtype)
+    return array(flow, terms, discounts, state, config.hardware.sweeps, True, controls, Words.of(config))[:2]
+
+
+def red_links(discounts: Plane) -> list[Plane]:
+    """From each pixel's link to the right and below, to each red pixel's west, east, north and south."""
+    right, below = discounts
+    odd_row = np.arange(len(right))[:, None] % 2
+    sides = np.roll(right, 1, axis=1), right, np.roll(below, 1, axis=0), below
+    return [np.where(odd_row, *lanes(side)[::-1]) for side in sides]
+
+
+async def check(
+    dut: Any, controls: Controls, flow: Plane, terms: Plane, discounts: Plane, idle: float, stall: float
+) -> Plane:
+    config = bench_config()
+    _, height, width = flow.shape
+    job, cells, result = (
+        m.signature.members["payload"].shape for m in array_signature(config).members.values()
+    )
+    settings = {name: getattr(controls, name) for name in CONTROLS}
+    planes = [
+        lanes(part, padding=1)[lane]
+        for group in (flow, terms.swapaxes(0, 1))
+        for lane in range(2)
+        for part in group
+    ]
+    words = to_words(cells, planes + red_links(discounts))
+    transfer = await run_job(
+        dut,
+        job.const({"columns": width, "height": height, **settings}).as_bits(),
+        {"cells": words},
+        generator(),
+        idle,
+        stall,
+    )
+
+    u0, v0, u1, v1, lines0, lines1 = from_words(result, transfer.results, height)
+    u, v, lines = (interleave(*pair, width) for pair in ((u0, u1), (v0, v1), (lines0, lines1)))
+    fixed, cuts = model(config, controls, flow, terms, discounts)
+    for signal, got, wanted in (("u", u, fixed[0]), ("v", v, fixed[1]), ("lines", lines, cuts @ [1, 2])):
+        expect_equal(signal, got, wanted, transfer)
+    return np.stack([u, v])
+
+
+def cells(rng: np.random.Generator, config: Config, width: int, height: int) -> tuple[Plane, Plane, Plane]:
+    """A plausible picture: rough flow of under a pixel, and gains of rank one that pull it elsewhere."""
+    formats = config.formats
+    flow, target = rng.uniform(-0.25, 0.25, (2, 2, height, width))
+    gx, gy = rng.uniform(-0.5, 0.5, (2, height, width))
+    residual = gx * target[0] + gy * target[1]
+    gains = [
+        np.ceil(gx * gx * 2**formats.gain),
+        np.trunc(gx * gy * 2**formats.gain),
+        np.ceil(gy * gy * 2**formats.gain),
+    ]
+    terms = np.stack(gains + [g * residual * 2**formats.offset.fraction for g in (gx, gy)], axis=1)
+    discounts = rng.choice(4, (2, height, width), p=[0.7, 0.2, 0.05, 0.05]).astype(np.int8)
+    return (flow * 2**formats.flow.fraction).astype(np.int32), terms.astype(np.int32), discounts
+
+
+async def begin(dut: Any) -> tuple[Config, np.random.Generator]:
+    start_clock(dut)
+    await reset(dut, "job_valid", "cells_valid", "result_ready")
+    return bench_config(), generator()
+
+
+@cocotb.test()
+@cocotb.parametrize(
+    (("width", "height", "idle", "stall"), [(8, 8, 0, 0), (11, 9, 0.4, 0), (16, 13, 0.1, 0.6)])
+)
+async def equals_the_fixed_model(dut: Any, width: int, height: int, idle: float, stall: float) -> None:
+    config, rng = await begin(dut)
+    await check(dut, Controls.of(config, 0), *cells(rng, config, width, height), idle, stall)
+
+
+@cocotb.test()
+async def saturates_like_the_fixed_model(dut: Any) -> None:
+    config, rng = await begin(dut)
+    formats, size = config.formats, (9, 13)
+    shapes = [formats.gain, signed(formats.gain), formats.gain] + 2 * [signed(formats.offset.bits)]
+    terms = np.stack([random_codes(rng, shape, size) for shape in shapes], axis=1)
+    flow = random_codes(rng, signed(formats.flow.bits), (2, *size))
+    await check(dut, Controls.of(config, 0), flow, terms, rng.integers(0, 4, (2, *size), np.int8), 0.1, 0.1)
+
+
+@cocotb.test()
+async def stays_near_the_float_model(dut: Any) -> None:
+    config, rng = await begin(dut)
+    flow, terms, discounts = cells(rng, config, 12, 10)
+    got = await check(dut, Controls.of(config, 0)._replace(lines=0), flow, terms, discounts, 0, 0)
+    controls = Controls.of(config, 0, exact=False)._replace(lines=0)
+    real, _ = model(config, controls, np.float32(flow), np.float32(terms), discounts)
+    distance = abs(got - real).max()
+    assert distance <= BOUND * config.hardware.sweeps, (
+        f"the flow is {distance} least bits from the float model's"
+    )
