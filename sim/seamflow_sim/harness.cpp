@@ -1,5 +1,5 @@
 // Clocks the Verilated core against a video source and a memory, at the request of rtl.py.
-// Arguments: memory address, memory bytes, latency, bytes a clock, and a file for waves.
+// Arguments: memory address, memory bytes, latency, bytes a clock, a file for waves and its greatest size.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -11,12 +11,8 @@
 
 #include "Vtop.h"
 #include "verilated.h"
-#if VM_TRACE_FST
-#include "verilated_fst_c.h"
-using Waves = VerilatedFstC;
-#elif VM_TRACE
+#if VM_TRACE
 #include "verilated_vcd_c.h"
-using Waves = VerilatedVcdC;
 #endif
 
 // Clocks without traffic after which the core has hung. Filling the slowest, widest engine takes fewer.
@@ -39,7 +35,14 @@ struct Bench {
     double allowance = 0;
     bool reads_first = false;
 #if VM_TRACE
-    Waves waves;
+    struct LimitedFile : VerilatedVcdFile {
+        int64_t room;
+        ssize_t write(const char *bytes, ssize_t count) override {
+            room -= count;
+            return VerilatedVcdFile::write(bytes, count);
+        }
+    } file;
+    VerilatedVcdC waves{&file};
 #endif
 
     [[noreturn]] void fail(const char *what) {
@@ -102,7 +105,7 @@ struct Bench {
             top.clk = clock;
             top.eval();
 #if VM_TRACE
-            waves.dump(10000 * cycles + 5000 * clock);
+            if (file.room > 0) waves.dump(10000 * cycles + 5000 * clock);
 #endif
         }
         cycles++;
@@ -167,6 +170,7 @@ int main(int, char **arguments) {
 #if VM_TRACE
     bench.context.traceEverOn(true);
     top.trace(&bench.waves, 99);
+    bench.file.room = number(6);
     bench.waves.open(arguments[5]);
 #endif
     top.m_axi_arready = top.m_axi_awready = top.rst = 1;

@@ -1,5 +1,6 @@
 """The `rtl` engine: the core's Verilog, in Verilator, with a model of a memory."""
 
+import logging
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -23,14 +24,18 @@ from .driver import Driver
 TOP = "seamflow_core"
 MEMORY_ADDRESS = 0x1000_0000
 LATENCY = 40
+WAVES_LIMIT = 1 << 30
+"""Bytes of waves. A large frame would otherwise fill the disk."""
 REQUEST = struct.Struct("=3Q")
 REPLY = struct.Struct("=4Q")
 
+log = logging.getLogger(__name__)
 
-def program(config: Config, waves: Path | None = None, fast: bool = True) -> Path:
+
+def program(config: Config, traced: bool = False, fast: bool = True) -> Path:
     """Build the simulation. The driver writes every setting, so builds are shared across settings."""
     glue = Path(__file__).with_name("harness.cpp")
-    options = ["--trace-fst" if waves.suffix == ".fst" else "--trace-vcd"] if waves else []
+    options = ["--trace-vcd", "--trace-depth", "2"] if traced else []
 
     def make(folder: Path) -> None:
         (folder / "design.v").write_text(export.verilog(Core(config), TOP))
@@ -45,7 +50,8 @@ class Simulation:
     """A transport for `Driver`, with `size` bytes of memory at `MEMORY_ADDRESS`. It counts clocks and bytes.
 
     The memory answers a read or a write after `latency` clocks. It moves a word each way in every clock,
-    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD or an .fst file.
+    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD file for the
+    signals of the core and of its main blocks, the engine's streams among them.
     """
 
     def __init__(
@@ -60,15 +66,23 @@ class Simulation:
         if latency < 1 or (bandwidth is not None and not bandwidth > 0):
             raise InputError("the memory needs a latency of at least one clock, and a bandwidth above zero")
         if waves:
+            # Verilator says nothing of a file that it cannot write.
             waves.parent.mkdir(parents=True, exist_ok=True)
-        two_words = config.hardware.bus_bits / 4
-        command = [program(config, waves, fast), MEMORY_ADDRESS, size, latency, bandwidth or two_words]
-        self._process = Popen([*map(str, command), waves or ""], stdin=PIPE, stdout=PIPE, stderr=PIPE)
+            waves.write_bytes(b"")
+        bandwidth = bandwidth or 2 * config.hardware.bus_bits / 8
+        arguments = MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT
+        command = [program(config, waves is not None, fast), *map(str, arguments)]
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        self._waves = waves
         self.cycles = self.bytes_read = self.bytes_written = 0
 
     def close(self) -> None:
         """The program ends with its input, once it has finished the waves."""
         self._process.communicate()
+        if self._waves and self._waves.stat().st_size >= WAVES_LIMIT:
+            log.warning(
+                "the waves stop after %d MB; use smaller frames to see a whole run", WAVES_LIMIT >> 20
+            )
 
     def read(self, offset: int) -> int:
         self._ask("r", offset)

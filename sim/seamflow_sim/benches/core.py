@@ -1,0 +1,269 @@
+"""The whole core, through its buses: equal to the fixed model, and unharmed by every fault."""
+
+import random
+
+import cocotb
+import numpy as np
+
+from seamflow_golden.config import Config
+from seamflow_hdl.core.layout import PAGE
+from seamflow_hdl.core.registers import ERRORS, Access, settings
+
+from .core_rig import ADDRESS, Frame, Rig, assert_same, clip, core_test, rows
+
+SIZE = 17, 15
+"""The smallest odd frame with two levels."""
+LINE_CLOCKS = 200
+"""Between a camera's rows: time to store each, even with the stalls."""
+
+
+@cocotb.test
+@core_test
+def registers_reset_and_hold_their_fields(rig: Rig) -> None:
+    table = rig.driver.registers
+    for name, register in table.items():
+        if register.access in (Access.CONSTANT, Access.SETTING, Access.COUNTER):
+            assert rig.driver.read(name) == register.reset, name
+    written = {name: random.getrandbits(32) & ~1 for name in table if table[name].access is Access.SETTING}
+    for name, value in written.items():
+        rig.write(table[name].offset, value)
+        rig.write_bytes(table[name].offset + 1, b"\xa5")
+    for name, value in written.items():
+        mask = sum(field.mask for field in table[name].fields.values())
+        assert rig.driver.read(name) == (value & ~0xFF00 | 0xA500) & mask, name
+    rig.write(table["identity"].offset, 0)
+    assert rig.driver.read("identity") == table["identity"].reset
+    assert rig.read(0xFC) == 0
+
+
+@cocotb.test
+@core_test
+def one_pair(rig: Rig) -> None:
+    rig.start(*SIZE)
+    rig.check(clip(*SIZE, 2))
+
+
+@cocotb.test
+@core_test
+def equals_the_model_as_the_size_changes(rig: Rig) -> None:
+    hardware = rig.config.hardware
+    for width, height, length in [
+        (8, 8, 4),
+        (min(2 * hardware.strip + 3, hardware.max_width), 16, 3),
+        (30, 31, 2),
+    ]:
+        rig.start(width, height)
+        rig.check(clip(width, height, length))
+        counts = [rig.driver.read(name) for name in ("frames", "results", "dropped", "errors")]
+        assert counts == [length, length - 1, 0, 0]
+        assert rig.driver.read("cycles") > 0
+
+
+@cocotb.test
+@core_test
+def results_wait_until_they_are_released(rig: Rig) -> None:
+    frames = clip(*SIZE, 4)
+    rig.start(*SIZE)
+    for frame in frames:
+        rig.queue(rows(frame))
+    while rig.driver.read("results") < 2:
+        rig.idle(100)
+    # Long enough for a third pair, had the core anywhere to put it.
+    rig.idle(rig.driver.read("cycles"))
+    assert [rig.driver.read(name) for name in ("frames", "results")] == [4, 2]
+    assert_same((rig.collect() for _ in frames[1:]), frames, rig.config)
+
+
+@cocotb.test
+@core_test
+def settings_change_between_pairs(rig: Rig) -> None:
+    before = rig.config.replace({"settings.keep_state": False})
+    after = before.replace({"settings.relaxation": 1.5, "levels.brightness": 2, "levels.passes": 1})
+    frames = clip(*SIZE, 4)
+
+    def load(config: Config) -> None:
+        for register in settings(config).values():
+            rig.write(register.offset, register.reset)
+
+    rig.start(*SIZE)
+    load(before)
+    rig.queue(rows(frames[0]) + rows(frames[1]))
+    while not rig.driver.read("cycles"):
+        pass
+    load(after)
+    assert_same([rig.collect()], frames[:2], before)
+    rig.driver.write("control", enable=1, freeze=1)
+    load(before)
+    rig.send(frames[2])
+    assert_same([rig.collect()], frames[1:3], after)
+    rig.driver.write("control", enable=1)
+    rig.send(frames[3])
+    assert_same([rig.collect()], frames[2:], before)
+
+
+@cocotb.test
+@cocotb.parametrize(fault=["early_line_end", "late_line_end", "early_frame_start", "late_frame_start"])
+@core_test
+def recovers_from_bad_framing(rig: Rig, fault: str) -> None:
+    good, bad, *frames = clip(*SIZE, 4)
+    lines, row = rows(bad), random.randrange(1, SIZE[1])
+    match fault:
+        case "early_line_end":
+            del lines[row].tdata[-2:]
+        case "late_line_end":
+            lines[row].tdata += [0, 0]
+        case "early_frame_start":
+            # In the middle of a row, so that the row has to be made up.
+            lines[row].tdata[3:] = rows(frames[0])[0].tdata
+            lines[row].tuser = [0, 0, 0, 1, 0]
+            del lines[row + 1 :]
+        case "late_frame_start":
+            lines = rows(bad, starts=False)
+    rig.start(*SIZE)
+    rig.queue(rows(good) + lines + rows(frames[0])[fault == "early_frame_start" :] + rows(frames[1]))
+    assert_same([rig.collect()], frames, rig.config)
+    assert rig.driver.flags("errors") == [fault]
+    assert rig.driver.read("results") == 1
+
+    rig.driver.write("control", enable=1, error_interrupt=1)
+    assert rig.dut.irq.value
+    rig.driver.write("errors", **{fault: 1})
+    assert not rig.dut.irq.value
+
+
+@cocotb.test
+@cocotb.parametrize(victim=["image_write", "flow_write", "read"])
+@core_test
+def recovers_from_a_bus_error(rig: Rig, victim: str) -> None:
+    rig.start(*SIZE)
+    images = ADDRESS + 2 * rig.layout.result_bytes
+    span = range(ADDRESS, images) if victim == "flow_write" else range(images, rig.allowed.stop)
+    spoiled = clip(*SIZE, 2)
+    rig.send(spoiled[0])
+    while not rig.driver.read("frames"):
+        pass
+    rig.failing[victim.rpartition("_")[2]] = span
+    rig.send(spoiled[1])
+    while rig.failing:
+        rig.idle(20)
+    # If the last frame did reach memory, it pairs up with the next.
+    rig.check(clip(*SIZE, 2), after=[] if victim == "image_write" else spoiled[1:])
+    assert rig.driver.flags("errors") == ["bus"]
+
+
+@cocotb.test
+@core_test
+def refuses_an_impossible_geometry(rig: Rig) -> None:
+    driver, hardware = rig.driver, rig.config.hardware
+    width, height = 32, 32
+    needed = rig.allow(width, height).size_for(finest_passes=1)
+    rig.allowed = range(0)
+    driver.write("memory_address", page=ADDRESS // PAGE)
+    for size, memory in [
+        ((0, height), needed),
+        ((width, 7), needed),
+        ((hardware.max_width + 1, height), 1 << 31),
+        ((width, hardware.max_height + 1), 1 << 31),
+        ((width, height), needed - PAGE),
+    ]:
+        driver.stop()
+        driver.write("errors", **dict.fromkeys(ERRORS, 1))
+        driver.write("frame_size", width=size[0], height=size[1])
+        driver.write("memory_size", pages=memory // PAGE)
+        driver.write("control", enable=1)
+        rig.send(clip(*SIZE, 1)[0])
+        assert (driver.flags("errors"), driver.flags("status")) == (["geometry"], [])
+
+    # Enough for one pass on the finest level, but not for two.
+    driver.stop()
+    driver.write("errors", geometry=1)
+    driver.write("level0", passes=2)
+    driver.write("memory_size", pages=needed // PAGE)
+    rig.allowed = range(ADDRESS, ADDRESS + needed)
+    driver.write("control", enable=1, error_interrupt=1)
+    for frame in clip(width, height, 2):
+        rig.send(frame)
+    rig.wait()
+    assert (driver.flags("errors"), driver.flags("status")) == (["geometry"], ["running"])
+
+    rig.start(*SIZE)
+    rig.check(clip(*SIZE, 2))
+
+
+@cocotb.test
+@cocotb.parametrize(how=["reset", "stop"])
+@core_test
+def recovers_from_an_interruption(rig: Rig, how: str) -> None:
+    *before, cut = clip(*SIZE, 3)
+    rig.start(*SIZE)
+    rig.queue(rows(before[0]) + rows(before[1]) + rows(cut)[:7])
+    while not rig.driver.read("cycles"):
+        pass
+    rig.idle(random.randrange(100, 400))
+    rig.drain()
+    if how == "reset":
+        rig.reset()
+        assert rig.driver.flags("errors") == ["interrupted"]
+    rig.queue(rows(cut)[7:])
+    rig.start(*SIZE)
+    rig.check(clip(*SIZE, 2))
+    assert rig.driver.flags("errors") == []
+
+
+@cocotb.test
+@core_test
+def drops_whole_frames_and_never_stalls(rig: Rig) -> None:
+    def film(frames: list[Frame]) -> None:
+        for frame in frames:
+            for line in rows(frame):
+                rig.queue([line])
+                rig.idle(LINE_CLOCKS)
+
+    frames = clip(*SIZE, 7 + rig.config.hardware.max_width // 128)
+    rig.start(*SIZE, drop=True)
+    rig.video_stalls = 0
+    # No result is released meanwhile, so the two results, the three images and the queue all fill.
+    film(frames)
+    assert rig.driver.flags("errors") == ["overrun"]
+    found = rig.collect_until_idle()
+    taken, dropped = rig.driver.read("frames"), rig.driver.read("dropped")
+    assert dropped > 0
+    assert taken + dropped == len(frames)
+    assert_same(found, frames[:taken], rig.config)
+
+    fresh = clip(*SIZE, 2)
+    film(fresh)
+    assert_same([rig.collect()], fresh, rig.config)
+    assert rig.video_stalls == 0
+
+
+@cocotb.test
+@core_test
+def starts_with_no_processor(rig: Rig) -> None:
+    layout, frames = rig.allow(*SIZE), clip(*SIZE, 4)
+    rig.reset(boot_enable=1, boot_width=SIZE[0], boot_height=SIZE[1], boot_address=ADDRESS, result_release=1)
+    found = []
+    for frame in frames:
+        rig.queue(rows(frame))
+    for index in range(len(frames) - 1):
+        address = rig.next_result()
+        assert address == ADDRESS + layout.results[index % 2]
+        found.append(layout.decode(rig.read_memory(address, layout.result_bytes)))
+    assert_same(found, frames, rig.config)
+
+
+@cocotb.test
+@core_test
+def counts_saturated_vectors(rig: Rig) -> None:
+    flow = rig.config.formats.flow
+    limit = 2.0 ** (flow.integer - 1)
+    # On bare frames, the bias alone pulls the flow, and over-relaxation carries it past the reference.
+    pulled = {"settings.reference": (flow.largest / 2**flow.fraction, 0), "settings.relaxation": 1.875}
+    rig.config = rig.config.replace(pulled | {"settings.bias": 3.9 * rig.config.settings.smoothness})
+    rig.start(*SIZE)
+    for _ in range(2):
+        rig.send(np.zeros(SIZE[::-1], np.uint8))
+    found = rig.collect().flow
+    saturated = ((found == -limit) | (found == limit - 2.0**-flow.fraction)).any(axis=-1).sum()
+    assert saturated > 0
+    assert rig.driver.read("saturations") == saturated

@@ -1,0 +1,50 @@
+"""The core's cocotb bench, on builds small enough to compile in seconds."""
+
+import functools
+
+import pytest
+
+from seamflow_golden.config import Config
+from seamflow_hdl import export
+from seamflow_hdl.core import Core
+from seamflow_sim import runner
+
+BENCH = "seamflow_sim.benches.core"
+LIMITS = {"strip": 32, "max_width": 80, "max_height": 40}
+PYRAMID = Config().replace(
+    {"hardware": LIMITS | {"sweeps": 1, "reach_x": 4, "reach_y": 2, "levels": 3}, "levels.passes": (1, 2, 1)}
+)
+CHIP = Config.preset("chip").replace({"hardware": LIMITS, "levels.passes": 2})
+
+
+@functools.cache
+def verilog(config):
+    return export.verilog(Core(config), "top")
+
+
+@pytest.mark.parametrize(
+    ("tests", "count"),
+    [
+        ("registers_reset", 1),
+        ("equals_the_model", 1),
+        ("results_wait|settings_change|no_processor|saturated", 4),
+        ("bad_framing", 4),
+        ("bus_error", 3),
+        ("impossible_geometry", 1),
+        ("interruption", 2),
+        ("drops_whole_frames", 1),
+    ],
+)
+def test_pyramid_core(tests, count):
+    assert len(runner.run(BENCH, verilog(PYRAMID), PYRAMID, tests=tests)) == count
+
+
+def test_chip_core_carries_its_state_and_forgets_it_after_a_fault():
+    assert len(runner.run(BENCH, verilog(CHIP), CHIP, tests="results_wait|bus_error")) == 4
+
+
+def test_reset_leaves_nothing_unknown():
+    passed = runner.run(
+        BENCH, Core(PYRAMID), PYRAMID, simulator="icarus", initial_values=False, tests="one_pair"
+    )
+    assert len(passed) == 1
