@@ -8,6 +8,7 @@ import numpy as np
 from seamflow.planes import Motion, Plane, f32
 from seamflow.vfc.bases import BETA, Array, LowRankBasis, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
+from seamflow.vfc.threads import one_blas_thread
 
 SAMPLES = 12
 """Along a tile's side."""
@@ -19,6 +20,7 @@ MIXTURE = Mixture(
 """In pixels. Each fit starts at a mode of the vectors, so a few steps are enough."""
 
 
+@one_blas_thread()
 def tile_fields(motion: Motion, trust: Plane, side: int, shift: int) -> Motion:
     """A mosaic of each tile's commonest motion. Tiles start `shift` pixels above and left of the frame."""
     height, width = trust.shape

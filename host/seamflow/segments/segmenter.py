@@ -11,6 +11,7 @@ from seamflow.segments.cells import Cells, Labels
 from seamflow.segments.foreground import foreground
 from seamflow.segments.identity import Identities
 from seamflow.segments.regions import objects_in
+from seamflow.vfc.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Segmenter:
         self._identities = Identities()
         self._index = -1
 
+    @one_blas_thread()
     def step(
         self,
         first: Grey,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seamflow.vfc.bases import BLOCK, Array
+from seamflow.vfc.threads import one_blas_thread
 from seamflow_golden.errors import InputError
 
 
@@ -29,6 +30,7 @@ class VectorField:
     dimensions: int
     _evaluate: Callable[[Array], Array] = field(repr=False)
 
+    @one_blas_thread()
     def __call__(self, points: ArrayLike) -> Array:
         points = finite_array("points", points)
         if points.shape[-1:] != (self.dimensions,):

@@ -1,6 +1,7 @@
 """`fit` and `match`: check the input, move it to the units that the settings assume, and run EM."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from math import comb, inf
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from seamflow.vfc.bases import BETA, Array, Basis, FullBasis, eigen_basis, sparse_basis
 from seamflow.vfc.em import Consensus, Mixture, consensus
 from seamflow.vfc.field import VectorField, finite_array
+from seamflow.vfc.threads import one_blas_thread
 from seamflow_golden.errors import InputError
 
 METHODS = ("fast", "full", "sparse")
@@ -148,14 +150,15 @@ def _solve(
     if rank is not None and not (isinstance(rank, Integral) and rank >= 1):
         raise InputError(f"rank must be a whole number, 1 or more, not {rank}")
 
-    basis = _basis(points, method, beta, rank, seed)
     batch = np.ascontiguousarray(vectors.T)[None]
     mixture = Mixture(lam, gamma, a, theta, share_rule="count" if variant == "reference" else "mean")
-    found = consensus(basis, batch, mixture)
-    if variant == "reference" and method == "fast":
-        found = consensus(basis, batch, replace(mixture, share=float(found.share[0]), share_rule="held"))
-    if found.variance[0] * len(vectors.T) > VAGUE**2 and len(vectors) > FEW:
-        found = _second_opinion(basis, batch, mixture, found, mapping.matches)
+    with nullcontext() if method == "full" else one_blas_thread():
+        basis = _basis(points, method, beta, rank, seed)
+        found = consensus(basis, batch, mixture)
+        if variant == "reference" and method == "fast":
+            found = consensus(basis, batch, replace(mixture, share=float(found.share[0]), share_rule="held"))
+        if found.variance[0] * len(vectors.T) > VAGUE**2 and len(vectors) > FEW:
+            found = _second_opinion(basis, batch, mixture, found, mapping.matches)
     return VectorField(
         inliers=found.posterior[0] > theta,
         posterior=found.posterior[0],
