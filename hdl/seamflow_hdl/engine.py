@@ -20,7 +20,7 @@ from .derivatives import Derivatives, derivatives
 from .entrance import Entrance
 from .flow_unit import Term, Vector
 from .median import median
-from .pipeline import Steady, Timed, fold, mux, pack, ready
+from .pipeline import Cost, Steady, Timed, fold, mux, pack, ready
 from .ports import engine_signature
 from .stages import Cells, stages
 from .thresholds import discounts, violation
@@ -40,6 +40,10 @@ class Engine(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        self.build(m)
+        return m
+
+    def build(self, m: Module) -> Cost:
         config, words, job = self.config, Words.of(self.config), self.job.payload
         entrance = Entrance(m, config, self.job)
         settings = {name: job.controls[name] for name in job.controls.shape().members}
@@ -83,7 +87,7 @@ class Engine(wiring.Component):
         word = pack([*flow[0], *right[:2], *kept, *lines[:2], confidence, *right[2:]])
         assert len(word) == len(self.result.payload.as_value())
         entrance.leave(word.reg("result"), self.result)
-        return m
+        return entrance.raster.cost
 
 
 def _blend(first: Sequence[Timed], second: Sequence[Timed], words: Words) -> list[list[Timed]]:

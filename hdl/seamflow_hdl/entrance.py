@@ -139,6 +139,7 @@ class Entrance:
             with m.State("done"):
                 m.next = "wait"
 
+        self.raster.cost.memory_bits += len(word) * depth
         _queue(m, word, raster_of(word).valid(word.time) & settled, depth, result)
 
 

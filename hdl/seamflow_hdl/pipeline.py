@@ -8,24 +8,39 @@ them, and `fold` lets one copy of a circuit serve several uses in turn.
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.memory import Memory
 
+from seamflow_golden.config import MULTIPLIER_BITS
+
 RING_DEPTH = 16
 """Words in a LUT RAM, which replaces a long, wide shift register."""
+
+
+@dataclass
+class Cost:
+    """What a chain of pipelines has built, apart from logic and registers."""
+
+    multipliers: int = 0
+    """Of 18x18 bits; a wider product counts as several."""
+    memory_bits: int = 0
+    """That its buffers must hold, before they are rounded up to whole block RAMs."""
 
 
 class Pipeline:
     """A stretch of logic in which every value is a fixed number of clocks behind `valid`."""
 
-    def __init__(self, m: Module, valid: Value, interval: int = 1) -> None:
+    def __init__(self, m: Module, valid: Value, interval: int = 1, cost: Cost | None = None) -> None:
         self.m = m
+        self.cost = cost or Cost()
         self.interval = interval
         self._valid = [valid]
         self._ring_addresses: dict[int, Signal] = {}
@@ -206,7 +221,7 @@ def _in_turn(
 
     busy = Signal(reset_less=True)
     m.d.sync += busy.eq(Cat(outer.valid(time) for time in times).any())
-    inner = Pipeline(m, busy, spacing)
+    inner = Pipeline(m, busy, spacing, outer.cost)
     operands = []
     for choices in zip(*uses, strict=True):
         values = [choice.at(time).value for choice, time in zip(choices, times, strict=True)]
@@ -223,7 +238,14 @@ def _in_turn(
 
 def multiply(factors: Sequence[tuple[Timed, Timed]], name: str = "product") -> list[Timed]:
     """Registered products, on multipliers that are shared at the lower rates."""
-    products = fold(lambda a, b: [(a * b).reg(name)], factors)
+
+    def multiplier(a: Timed, b: Timed) -> list[Timed]:
+        a.pipeline.cost.multipliers += math.ceil(len(a) / MULTIPLIER_BITS) * math.ceil(
+            len(b) / MULTIPLIER_BITS
+        )
+        return [(a * b).reg(name)]
+
+    products = fold(multiplier, factors)
     return [
         product.fit((a.value * b.value).shape()) for (product,), (a, b) in zip(products, factors, strict=True)
     ]

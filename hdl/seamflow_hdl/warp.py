@@ -76,6 +76,7 @@ class RowRing:
         m, time = self._m, address.time
         bank = Memory(shape=16, depth=self.pitch * self.row_pairs, init=[], attrs={"no_rw_check": 1})
         m.submodules[f"bank_{row}_{pair}"] = bank
+        address.pipeline.cost.memory_bits += 16 * bank.depth
         write, read = bank.write_port(), bank.read_port()
         # Writes wait as long as reads do, so the two keep the order in which they entered.
         m.d.comb += [

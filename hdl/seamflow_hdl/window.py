@@ -15,7 +15,7 @@ from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
-from .pipeline import Pipeline, Timed, mux, pack, ready, unpack
+from .pipeline import Cost, Pipeline, Timed, mux, pack, ready, unpack
 
 READ_LATENCY = 2
 """Block RAM, and a register to hide its slow output."""
@@ -52,9 +52,10 @@ class Raster(Pipeline):
         longest: int,
         interval: int = 1,
         lag: Lag | None = None,
+        cost: Cost | None = None,
     ) -> None:
         parent.submodules[name] = m = Module()
-        super().__init__(m, valid, interval)
+        super().__init__(m, valid, interval, cost)
         self.parent = parent
         self.longest = longest
         self.lag = lag or Lag()
@@ -113,6 +114,7 @@ class Raster(Pipeline):
             longest=self.longest,
             interval=self.interval,
             lag=lag,
+            cost=self.cost,
         )
 
 
@@ -123,6 +125,7 @@ def raster_of(value: Timed) -> Raster:
 
 def _buffer(word: Timed, reader: Raster, time: int, depth: int) -> Timed:
     """The line buffer: the n-th beat of `reader` gets the n-th `word`."""
+    reader.cost.memory_bits += len(word) * depth
     writer, depth = raster_of(word), 1 << ceil_log2(depth)
     # A word is never read on the clock that writes it, so synthesis need not guard against that.
     memory = Memory(shape=len(word), depth=depth, init=[], attrs={"no_rw_check": 1})

@@ -15,6 +15,7 @@ from seamflow.cli.clean import clean
 from seamflow.cli.config import config
 from seamflow.cli.demo import demo
 from seamflow.cli.run import run
+from seamflow.cli.sim import sim
 from seamflow.cli.tools import tools
 from seamflow.cli.verilog import verilog
 from seamflow_golden.errors import SeamflowError
@@ -31,6 +32,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(clean)
 app.command()(config)
+app.command()(sim)
 app.command()(verilog)
 app.command()(build)
 app.add_typer(tools, name="tools")

@@ -9,6 +9,7 @@ from amaranth.lib import wiring
 from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
 from seamflow_hdl.array import Array
+from seamflow_hdl.core import Core
 from seamflow_hdl.engine import Engine
 
 from .. import runner
@@ -26,6 +27,7 @@ BENCHES = {
     "line_unit": Bench(LineUnit, "one line unit, at every rate and threshold"),
     "array": Bench(Array, "the array, on odd and tiny pictures, with idle cycles and back-pressure"),
     "engine": Bench(Engine, "whole passes over generated scenes, in strips, with a reset and a cycle count"),
+    "core": Bench(Core, "the whole core through its AXI buses, with random stalls and every fault"),
     "steady_state": Bench(Engine, "the chip model settling where the dynamics do (needs the chip preset)"),
 }
 
