@@ -83,6 +83,12 @@ class Clip:
             return self._source.count()
         return sum(1 for _ in self._pick(self._source)) if isinstance(self._source, Sequence) else None
 
+    def names(self) -> Iterator[str]:
+        """A short name for each frame: its file's, or else its number. They may run on past the last frame."""
+        for number in self._wanted:
+            listed = isinstance(self._source, Sequence) and self._source[number : number + 1]
+            yield listed[0].name if listed and isinstance(listed[0], Path) else f"frame {number}"
+
     def __iter__(self) -> Iterator[NDArray[np.uint8]]:
         images = self._images()
         self._opening = list(islice(images, 2))

@@ -67,14 +67,14 @@ def open_clip(
     return Clip(
         inputs[0] if len(inputs) == 1 else inputs,
         config,
-        size=None if size is None else _parse_size(size),
+        size=None if size is None else parse_size(size),
         scale=scale,
         span=None if frames is None else _parse_span(frames),
         white=white,
     )
 
 
-def _parse_size(text: str) -> tuple[int, int]:
+def parse_size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)[x\u00d7](\d+)", text.lower())):
         raise InputError(f"--size must be WIDTHxHEIGHT, as in 640x480, not {text!r}")
     return int(match[1]), int(match[2])
