@@ -19,7 +19,7 @@ from seamflow_hdl.boards.link import BAUD, BEAT, BLOCK_WORDS, CHECKSUM, HEAD, ST
 from .driver import Driver
 
 ATTEMPTS = 5
-PATIENCE = 20
+PATIENCE = 60
 """Time-outs for which the core may keep the host waiting."""
 _NUMBERS = 1 << HEAD["number"].width
 _BLOCK_BYTES = 4 * BLOCK_WORDS

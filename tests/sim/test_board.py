@@ -21,6 +21,7 @@ from seamflow_hdl import export
 from seamflow_hdl.boards import BOARDS, BoardTop
 from seamflow_hdl.boards.link import BAUD
 from seamflow_sim import board, cache, tools, verilator
+from seamflow_sim.benches.engine import other_settings
 from seamflow_sim.fpga.targets import TARGETS
 
 ULX3S, ICEBREAKER = BOARDS
@@ -104,6 +105,18 @@ def test_a_board_equals_the_model_even_after_an_abandoned_run(icebreaker):
         next(abandoned)
         abandoned.close()
         assert_equals_the_model(board.track(FRAMES, CHIP, port, timeout=5), FRAMES, CHIP)
+
+
+@pytest.mark.parametrize(
+    "seed, shape", list(enumerate([(8, 8), (9, 11), (8, 31), (10, 32), (12, 10), (11, 9)]))
+)
+def test_the_microcoded_engine_equals_the_model_on_any_settings(icebreaker, seed, shape):
+    rng = np.random.default_rng(seed)
+    config = other_settings(rng, CHIP.replace({"levels.passes": 2}))
+    harsh = rng.choice(np.uint8([0, 3, 250, 255]), (2, *shape))
+    frames = [*harsh[: 2 * (seed % 2)], *scenes.square(*shape[::-1], side=5).frames]
+    with plugged_in(icebreaker) as port:
+        assert_equals_the_model(board.track(frames, config, port, timeout=5), frames, config)
 
 
 def test_damaged_and_lost_bytes_change_nothing(icebreaker):

@@ -1,5 +1,6 @@
 """Whole designs for two boards: the core, on-chip RAM as its memory, and a serial link to the host."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from amaranth.build import Platform
@@ -12,6 +13,8 @@ from amaranth_boards.ulx3s import ULX3S_85F_Platform
 from seamflow_golden.config import Config
 
 from ..core import Core, Layout
+from ..engine import Engine
+from ..microcoded import MicrocodedEngine
 from .link import Link
 from .ram import Ram
 
@@ -24,6 +27,7 @@ class Board:
     height: int
     """The largest frame that its RAM holds."""
     ram_style: str
+    engine: Callable[[Config], wiring.Component]
 
     def narrow(self, config: Config) -> Config:
         """The configuration as this board builds it. Frames that still fit give the same results."""
@@ -40,8 +44,8 @@ class Board:
 
 
 BOARDS = (
-    Board("ulx3s-85f", ULX3S_85F_Platform, 160, 120, "block"),
-    Board("icebreaker", ICEBreakerPlatform, 32, 32, "huge"),
+    Board("ulx3s-85f", ULX3S_85F_Platform, 160, 120, "block", Engine),
+    Board("icebreaker", ICEBreakerPlatform, 32, 32, "huge", MicrocodedEngine),
 )
 """A board tells the host its place in this list."""
 
@@ -61,7 +65,7 @@ class BoardTop(wiring.Component):
 
         m.submodules.link = link = Link(board.platform().default_clk_frequency, BOARDS.index(board))
         size = board.memory_bytes(config)
-        core = Core(config, address_bits=size.bit_length())
+        core = Core(config, address_bits=size.bit_length(), engine=board.engine)
         ram = Ram(core.m_axi.signature, size, board.ram_style)
         m.submodules.core = ResetInserter(link.core_reset)(core)
         m.submodules.ram = ResetInserter(link.core_reset)(ram)

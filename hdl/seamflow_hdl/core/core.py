@@ -1,5 +1,7 @@
 """The whole core: video in, flow in memory out."""
 
+from collections.abc import Callable
+
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -28,10 +30,13 @@ class Core(wiring.Component):
                                |                                       |
                                +--------------- Master ----------------+--> m_axi
 
-    A design with little memory saves cells with fewer `address_bits`.
+    A design with little memory saves cells with fewer `address_bits`, or another `engine`.
     """
 
-    def __init__(self, config: Config, address_bits: int = 32) -> None:
+    def __init__(
+        self, config: Config, address_bits: int = 32, engine: Callable[[Config], wiring.Component] = Engine
+    ) -> None:
+        self.engine = engine
         self.sizing = sizing = Sizing(config, address_bits)
         super().__init__(
             {
@@ -55,7 +60,7 @@ class Core(wiring.Component):
         m.submodules.pyramid = pyramid = Pyramid(sizing)
         m.submodules.sequencer = sequencer = Sequencer(sizing)
         m.submodules.mover = mover = Mover(sizing)
-        m.submodules.engine = engine = Engine(sizing.config)
+        m.submodules.engine = engine = self.engine(sizing.config)
         writers = [pyramid.bus, *mover.writers]
         m.submodules.master = master = Master(sizing, len(mover.readers), len(writers))
 
