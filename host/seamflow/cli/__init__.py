@@ -12,10 +12,12 @@ import typer
 
 from seamflow.cli.build import build
 from seamflow.cli.clean import clean
+from seamflow.cli.compare import compare
 from seamflow.cli.config import config
 from seamflow.cli.demo import demo
 from seamflow.cli.run import run
 from seamflow.cli.sim import sim
+from seamflow.cli.sweep import sweep
 from seamflow.cli.tools import tools
 from seamflow.cli.verilog import verilog
 from seamflow_golden.errors import SeamflowError
@@ -31,6 +33,8 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command()(clean)
+app.command()(compare)
+app.command()(sweep)
 app.command()(config)
 app.command()(sim)
 app.command()(verilog)

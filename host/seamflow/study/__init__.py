@@ -1,0 +1,1 @@
+"""How many bits are needed: fixed against float (`comparison`), and accuracy against cost (`sweep`)."""

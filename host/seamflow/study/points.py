@@ -1,0 +1,77 @@
+"""One configuration in a sweep: its accuracy and its cost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from seamflow.study.samples import Sample, fields
+from seamflow.study.scores import Tally
+from seamflow.study.signals import word_bits
+from seamflow_golden import schedule
+from seamflow_golden.config import Config
+from seamflow_golden.field import Field
+from seamflow_golden.usage import Usage
+from seamflow_hdl.cost import cost
+from seamflow_hdl.engine import Engine
+from seamflow_sim.fpga.synthesis import cells
+
+PART = {"multipliers": 156, "memory_bits": 208 * 18_432, "luts": 83_640}
+"""An ECP5-85F, whose shares put the resources on one scale."""
+WORD_BIT_PRICE = 0.001
+"""A guess at the logic for one more bit in one word, as a share of that part, for when LUTs are not counted."""
+
+
+@dataclass(frozen=True)
+class Point:
+    stage: str
+    """The part of the sweep that first tried it."""
+    changes: Mapping[str, Any]
+    """From the starting configuration."""
+    config: Config
+    scores: Mapping[str, float]
+    saturations: Mapping[str, int]
+    cost: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def price(self) -> float:
+        """The sum of its shares of `PART`."""
+        logic = 0 if "luts" in self.cost else WORD_BIT_PRICE * word_bits(self.config.formats)
+        return logic + sum(self.cost.get(resource, 0) / whole for resource, whole in PART.items())
+
+    @property
+    def clocks_per_pixel(self) -> float:
+        """The engine's, for all its passes over a large frame, with no stall."""
+        passes = sum(count / 4**level for level, count in enumerate(self.config.levels.passes))
+        return passes * self.config.hardware.clocks_per_pair / 2
+
+
+class Yardstick:
+    """The samples, and what the starting configuration's float model makes of them."""
+
+    def __init__(self, samples: Sequence[Sample], config: Config) -> None:
+        self.samples = samples
+        self.floats = list(fields(partial(schedule.track, config=config, exact=False), samples))
+
+    def score(self, results: Sequence[Field]) -> dict[str, float]:
+        tally = Tally()
+        for sample, result, floating in zip(self.samples, results, self.floats, strict=True):
+            if sample.truth is not None:
+                tally.against_truth(result.flow, result.lines, sample.truth)
+            tally.against_float(result.flow, floating.flow)
+            tally.against_float_lines(result.lines, floating.lines)
+        return tally.scores()
+
+
+def measure(yardstick: Yardstick, config: Config) -> dict[str, Any]:
+    usage: dict[str, Usage] = {}
+    results = list(fields(partial(schedule.track, config=config, usage=usage), yardstick.samples))
+    saturations = {signal: used.saturations for signal, used in usage.items()}
+    return {"scores": yardstick.score(results), "saturations": saturations}
+
+
+def resources(config: Config, luts: bool) -> dict[str, int]:
+    """Of the pass engine, which holds nearly all that word lengths change."""
+    built = cost(config)
+    counted = {"luts": cells(Engine(config))["luts"]} if luts else {}
+    return {"multipliers": built.multipliers, "memory_bits": built.memory_bits, **counted}

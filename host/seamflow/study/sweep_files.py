@@ -1,0 +1,141 @@
+"""What a sweep leaves: a table of its points, a plot, a summary and the cheapest configuration."""
+
+import csv
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes as Plot
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from seamflow.study.axes import Axes
+from seamflow.study.bounds import MEANINGS
+from seamflow.study.points import Point
+from seamflow.study.signals import word_bits
+from seamflow.study.sweep import Sweep
+
+RESOURCES = {"memory_bits": "memory, kbit", "multipliers": "multipliers", "luts": "LUTs"}
+BLUE, GREY, RED = "#3578c8", "#a0a4ab", "#d0452f"
+COLUMNS = 4
+
+
+def row(sweep: Sweep, point: Point) -> dict[str, Any]:
+    return {
+        **point.scores,
+        "saturations": sum(point.saturations.values()),
+        **point.cost,
+        "word_bits": word_bits(point.config.formats),
+        "clocks_per_pixel": point.clocks_per_pixel,
+        "price": point.price,
+        "meets_bounds": sweep.excess(point) <= 0,
+    }
+
+
+def table(sweep: Sweep, axes: Axes) -> str:
+    """CSV: a row for each point."""
+    rows = [
+        {"stage": point.stage, **{key: point.config.flat()[key] for key in axes}, **row(sweep, point)}
+        for point in sweep.points.values()
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, dict.fromkeys(name for values in rows for name in values))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def summary(sweep: Sweep, budget: Mapping[str, float]) -> dict[str, Any]:
+    cheapest = sweep.cheapest()
+    return {
+        "costliest_signal": next(iter(budget)),
+        "error_budget": budget,
+        "bounds": sweep.bounds.limits,
+        "float": sweep.float_scores,
+        "start": row(sweep, sweep.start),
+        "cheapest": cheapest and {"changes": cheapest.changes, **row(sweep, cheapest)},
+    }
+
+
+def bounds_in_words(sweep: Sweep) -> str:
+    return " and ".join(
+        f"{MEANINGS[name]} within {limit:.4g} px" for name, limit in sweep.bounds.limits.items()
+    )
+
+
+def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float], dpi: int = 100) -> bytes:
+    """PNG: error against each cost, the error budget, and each axis alone."""
+    costs = [resource for resource in RESOURCES if resource in sweep.start.cost]
+    rows = math.ceil(len(axes) / COLUMNS)
+    figure = Figure(figsize=(12, 3.8 + 2.1 * rows), dpi=dpi, layout="constrained")
+    above, below = figure.subfigures(2, height_ratios=[3.8, 2.1 * rows])
+    *against_costs, bars = above.subplots(1, len(costs) + 1)
+    for panel, resource in zip(against_costs, costs, strict=True):
+        _against_cost(panel, sweep, resource)
+    against_costs[0].legend(frameon=False, fontsize="small")
+    bars.barh(list(budget), list(budget.values()), color=[RED] + [GREY] * (len(budget) - 1))
+    bars.set(xlabel="distance from float, px", title="Each signal, with the others widened")
+    bars.invert_yaxis()
+    for number, key in enumerate(axes):
+        _along(below.add_subplot(rows, min(COLUMNS, len(axes)), number + 1), sweep, key)
+    below.supylabel(_error(sweep)[1], fontsize="medium")
+    for panel in figure.axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    png = io.BytesIO()
+    figure.savefig(png, format="png")
+    return png.getvalue()
+
+
+def _error(sweep: Sweep) -> tuple[str, str, float]:
+    """The score that the first bound is on, its label, and the most that it may be."""
+    name, limit = next(iter(sweep.bounds.limits.items()))
+    if name == "distance":
+        return "mean_distance", "distance from float, px", limit
+    return (
+        "endpoint_error",
+        "endpoint error, px",
+        limit + (name == "loss") * sweep.float_scores["endpoint_error"],
+    )
+
+
+def _frame(panel: Plot, sweep: Sweep) -> None:
+    score, _, limit = _error(sweep)
+    panel.axhline(limit, color=RED, linewidth=0.8, linestyle="--", label="bound")
+    if limit > 0 and all(point.scores[score] > 0 for point in sweep.points.values()):
+        panel.set_yscale("log")
+        panel.yaxis.set_major_formatter("{x:g}")
+        narrow = panel.get_ylim()[1] < 10 * panel.get_ylim()[0]
+        panel.yaxis.set_minor_formatter("{x:g}" if narrow else "")
+
+
+def _against_cost(panel: Plot, sweep: Sweep, resource: str) -> None:
+    score, label, _ = _error(sweep)
+    unit = 1000 if resource == "memory_bits" else 1
+    cheapest, points = sweep.cheapest(), sweep.points.values()
+    for name, group, style in (
+        ("past the bound", [point for point in points if sweep.excess(point) > 0], {"c": GREY, "s": 10}),
+        ("within it", [point for point in points if sweep.excess(point) <= 0], {"c": BLUE, "s": 10}),
+        ("start", [sweep.start], {"c": "black", "s": 40, "marker": "s"}),
+        ("cheapest", [cheapest] if cheapest else [], {"c": RED, "s": 120, "marker": "*"}),
+    ):
+        x, y = [point.cost[resource] / unit for point in group], [point.scores[score] for point in group]
+        panel.scatter(x, y, label=name, **style)  # type: ignore[arg-type]
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    panel.set(xlabel=RESOURCES[resource], ylabel=label)
+    _frame(panel, sweep)
+
+
+def _along(panel: Plot, sweep: Sweep, key: str) -> None:
+    score, curve = _error(sweep)[0], sweep.curve(key)
+    values, start = sorted(curve), sweep.config.flat()[key]
+    whole = type(start) is int
+    place = (lambda value: value) if whole else str
+    panel.plot(
+        [place(value) for value in values], [curve[value].scores[score] for value in values], ".-", c=BLUE
+    )
+    panel.plot([place(start)], [sweep.start.scores[score]], "s", c="black", markersize=5)
+    if whole:
+        panel.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    panel.set_xlabel(key)
+    _frame(panel, sweep)
