@@ -68,16 +68,16 @@ def synthetic_fields() -> None:
 
 
 def speed() -> None:
-    print("\n      N  seconds  microseconds a point  bytes a point")
+    print("\n      N  seconds  CPU seconds  bytes a point")
     for count in (4_000, 25_000, 100_000, 400_000):
         points, vectors, _ = synthetic(count, 0.5)
         fit = partial(vfc.fit, points, vectors)
-        took = seconds(fit, repeats=3)
+        took, cpu = seconds(fit, repeats=3), seconds(fit, repeats=3, clock=time.process_time)
         tracemalloc.start()
         fit()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(f"{count:7,} {took:8.3f} {took / count * 1e6:21.1f} {peak / count:14.0f}")
+        print(f"{count:7,} {took:8.3f} {cpu:12.3f} {peak / count:14.0f}")
 
     points, vectors, _ = synthetic(4000, 0.5)
     a, b = ((p - p.mean(0)) / np.sqrt(p.var(0).sum()) for p in (points, points + vectors / 2))
