@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import ArrayLike, NDArray
+from PIL.Image import Image
 
 from seamflow.grey_scale import check_range, find_white, to_bytes
 from seamflow.images import IMAGE_SUFFIXES, decode_image, page_count, stored_size, to_grey
@@ -218,6 +219,8 @@ def _load(number: int, item: Any) -> tuple[str, NDArray]:
         if path.is_dir():
             raise InputError(f"{path} is a folder; give one folder, one video, or two or more images")
         image = decode_image(path)
+    elif isinstance(item, Image) and item.mode in ("P", "LA", "CMYK", "YCbCr"):  # samples that are not light
+        name, image = f"frame {number}", np.array(item.convert("RGBA"))
     else:
         name, image = f"frame {number}", np.array(item, order="C")  # a copy: callers reuse their buffers
     if image.dtype.kind not in "buif":

@@ -75,7 +75,8 @@ def output_folder(
                     f"{path} holds earlier results, such as {file.relative_to(path)}; "
                     "choose another folder, or replace them with --overwrite"
                 )
-            if sources & {(real := file.resolve()), real.parent}:
+            real = file.resolve()
+            if real in sources or (real.parent in sources and real.suffix == ".png"):  # a folder's frame
                 raise InputError(f"--overwrite would remove the input {file}; choose another folder")
         yield OutputFolder(path, earlier)
     finally:

@@ -3,6 +3,7 @@ import json
 import shutil
 import signal
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -14,6 +15,7 @@ from seamflow import api, scenes
 from seamflow.cli import main
 from seamflow.datasets import endpoint_error
 from seamflow.video import Video
+from seamflow_sim import rtl
 
 SCENE = scenes.square(96, 64, side=28, velocity=(2.5, -1), length=4)
 
@@ -122,6 +124,24 @@ def test_ctrl_c_keeps_the_finished_pairs_in_whole_files(cli, tmp_path, monkeypat
     assert cli("run clip -o out --no-clean --save flow,video,summary") == 130
     assert files(tmp_path / "out") == ["flow/000000.flo", "flow/000001.flo", "overlay.mp4", "summary.csv"]
     assert Video(tmp_path / "out/overlay.mp4").count() == len(rows(tmp_path / "out/summary.csv")) == 2
+
+
+def test_results_may_sit_beside_the_frames(cli, tmp_path):
+    for _ in range(2):
+        assert cli("run clip -o clip --no-clean --save summary --overwrite") == 0
+    assert len(rows(tmp_path / "clip/summary.csv")) == 3
+
+
+def test_the_rtl_engine_gives_the_models_flow_with_cycles_and_waves(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(rtl, "track", partial(rtl.track, fast=False))  # a quicker build
+    (tmp_path / "a.toml").write_text("preset = 'chip'\nlevels.passes = 2")
+    common = "run clip --config a.toml --size 12x8 --no-clean --save flow,summary"
+    assert cli(f"{common} -o fixed") == cli(f"{common} -o rtl --engine rtl --waves") == 0
+    fixed, simulated = (seamflow.read_flow(f"{engine}/flow/000002.flo") for engine in ("fixed", "rtl"))
+    assert fixed.any()
+    np.testing.assert_array_equal(simulated, fixed)
+    assert all(int(row["cycles"]) > 2 * 12 * 8 for row in rows(tmp_path / "rtl/summary.csv"))
+    assert b"$enddefinitions" in (tmp_path / "rtl/waves.vcd").read_bytes()
 
 
 def test_clean_improves_another_methods_flow(cli):

@@ -60,6 +60,11 @@ def test_alpha_is_ignored(dtype, shift):
     np.testing.assert_array_equal(read(rgba), read(RGB))
 
 
+def test_a_palette_image_gives_its_colours_not_its_indices():
+    images = [Image.fromarray(image).quantize() for image in RGB]
+    np.testing.assert_array_equal(read(images), read([np.array(image.convert("RGB")) for image in images]))
+
+
 def test_a_reused_buffer_is_copied():
     def camera():
         buffer = np.empty_like(FRAMES[0])
