@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -148,7 +149,10 @@ class Config(Section):
     def load(cls, path: str | PathLike[str], preset: str | None = None) -> Config:
         """Read a TOML file. Keys that it leaves out come from `preset`, or else the preset that it names."""
         try:
-            table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+            text = Path(path).read_text(encoding="utf-8-sig")
+            if not text.strip():
+                raise InputError("the file is empty")
+            table = tomllib.loads(text)
             if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
                 raise InputError(
                     f"version {version!r} is unknown; this Seamflow reads version {FILE_VERSION}"
@@ -159,7 +163,13 @@ class Config(Section):
             raise InputError(f"{path}: {error.strerror}") from error
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: a TOML file must be saved as UTF-8") from error
-        except (tomllib.TOMLDecodeError, InputError) as error:
+        except tomllib.TOMLDecodeError as error:
+            # Quoting the line shows what an editor hides, such as a no-break space.
+            quoted = [
+                repr(text.split("\n")[int(line) - 1]) for line in re.findall(r"at line (\d+)", str(error))
+            ]
+            raise InputError(": ".join([str(path), str(error), *quoted])) from error
+        except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
     def replace(self, changes: Mapping[str, Any]) -> Config:
@@ -262,14 +272,8 @@ class Config(Section):
             ),
             (formats.flow.integer >= 2, "formats.flow needs 2 integer bits to hold a pixel of motion"),
             (
-                formats.offset.integer <= formats.flow.integer + 2,
-                "formats.offset has integer bits that it can never use: flow's and 2 more are enough",
-            ),
-            (
-                max(formats.offset.fraction, formats.line.fraction, formats.subpixel)
-                <= formats.flow.fraction + 4,
-                "formats.offset, formats.line and formats.subpixel cannot use more than 4 fraction bits "
-                "past formats.flow's",
+                formats.slope.integer <= 4,
+                "formats.slope has over 4 integer bits, which would make the data term's determinant too wide",
             ),
             (
                 formats.line.bits <= 16,

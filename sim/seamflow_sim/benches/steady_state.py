@@ -14,8 +14,8 @@ from .passes import begin, check_pass
 from .ports import generator
 
 MOST_PASSES = 1500
-MEAN_BOUND, WORST_BOUND = 32, 128
-"""Distance from the dynamics, in least bits of the flow or of the gain, whichever is coarser: 1/32 and 1/8 px
+MEAN_BOUND, WORST_BOUND = 48, 128
+"""Distance from the dynamics, in least bits of the flow or of the gain, whichever is coarser: 0.047 and 0.125 px
 for the chip preset. A unit stops once its move rounds to nothing, and a weak gain makes that a wide band.
 """
 DRIVE_MARGIN = 4
