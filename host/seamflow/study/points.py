@@ -1,8 +1,11 @@
 """One configuration in a sweep: its accuracy and its cost."""
 
+import gc
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from seamflow.study.samples import Sample, fields
@@ -14,6 +17,7 @@ from seamflow_golden.field import Field
 from seamflow_golden.usage import Usage
 from seamflow_hdl.cost import cost
 from seamflow_hdl.engine import Engine
+from seamflow_sim import cache
 from seamflow_sim.fpga.synthesis import cells
 
 PART = {"multipliers": 156, "memory_bits": 208 * 18_432, "luts": 83_640}
@@ -31,7 +35,7 @@ class Point:
     config: Config
     scores: Mapping[str, float]
     saturations: Mapping[str, int]
-    cost: Mapping[str, float] = field(default_factory=dict)
+    cost: Mapping[str, float]
 
     @property
     def price(self) -> float:
@@ -70,8 +74,22 @@ def measure(yardstick: Yardstick, config: Config) -> dict[str, Any]:
     return {"scores": yardstick.score(results), "saturations": saturations}
 
 
+def design(config: Config) -> Config:
+    """The part of a configuration that is built in, to name a build by."""
+    return Config.model_construct(hardware=config.hardware, formats=config.formats)
+
+
 def resources(config: Config, luts: bool) -> dict[str, int]:
-    """Of the pass engine, which holds nearly all that word lengths change."""
-    built = cost(config)
-    counted = {"luts": cells(Engine(config))["luts"]} if luts else {}
-    return {"multipliers": built.multipliers, "memory_bits": built.memory_bits, **counted}
+    """Of the pass engine, which holds nearly all that word lengths change. Cached, as no input affects them."""
+
+    def count(folder: Path) -> None:
+        gc.disable()  # a design is millions of objects, and looking them over would take a third of the time
+        try:
+            (folder / "cost.json").write_text(json.dumps(asdict(cost(config))))
+        finally:
+            gc.enable()
+
+    counts = json.loads(
+        (cache.folder("cost", cache.design_key(design(config)), count) / "cost.json").read_text()
+    )
+    return counts | {"luts": cells(Engine(config))["luts"]} if luts else counts

@@ -18,7 +18,8 @@ BOUNDARY_REACH = 2
 OUTLIER_PIXELS, OUTLIER_SHARE = 3, 0.05
 """KITTI's rule: an outlier is off by more than both."""
 
-_NEARBY = np.uint8(np.hypot(*np.indices((2 * BOUNDARY_REACH + 1,) * 2) - BOUNDARY_REACH) <= BOUNDARY_REACH)
+_OFFSETS = np.arange(-BOUNDARY_REACH, BOUNDARY_REACH + 1)
+_NEARBY = (np.hypot(_OFFSETS, _OFFSETS[:, None]) <= BOUNDARY_REACH).astype(np.uint8)
 _QUANTILES = np.linspace(0, 1, 1001)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import accumulate, product
 from math import prod
+from operator import or_
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -12,7 +13,7 @@ import numpy as np
 
 from seamflow.study.axes import MOST_POINTS, Axes
 from seamflow.study.bounds import Bounds
-from seamflow.study.points import Point, Yardstick, measure, resources
+from seamflow.study.points import Point, Yardstick, design, measure, resources
 from seamflow.study.samples import Sample
 from seamflow.study.signals import SIGNALS, length_keys
 from seamflow.study.workers import Journal, Workers
@@ -74,12 +75,11 @@ class Sweep:
     def run(self, stage: str, variants: Iterable[Changes]) -> list[Point]:
         """Measure and cost each variant that can work."""
         configs = [config for changes in variants if (config := self._workable(changes))]
-        builds = {config: _build_name(config, self._luts) for config in configs}
+        builds = {config: cache.key(design(config), self._luts) for config in configs}
         tasks = {name: (resources, config, self._luts) for config, name in builds.items()}
         self._journal.complete(tasks | self._measurements(configs), stage)
-        start = self.config.flat()
         for config, build in builds.items():
-            changes = {key: value for key, value in config.flat().items() if value != start[key]}
+            changes = _differences(config, self.config)
             point = Point(stage, changes, config, **self._measured(config), cost=self._journal.results[build])
             self.points.setdefault(config, point)
         return [self.points[config] for config in configs]
@@ -104,8 +104,8 @@ class Sweep:
         """Combine the axes, once each has been varied alone.
 
         Errors do not quite add up, so the curves only propose. At each exchange rate every axis takes its best
-        value, and that combination is measured. The cheapest good one then gives up a step at a time, until no
-        axis can.
+        value, and that combination is measured. The cheapest good one then tries a step down each axis, and
+        the good steps together, until no axis can give more.
         """
         curves = {key: self.curve(key) for key in axes}
 
@@ -125,7 +125,12 @@ class Sweep:
         while (point := self.cheapest()) and point is not trimmed:
             trimmed, values = point, point.config.flat()
             below = {key: ladder[: ladder.index(values[key])] for key, ladder in ladders.items()}
-            self.run("trimmed", [{**point.changes, key: rungs[-1]} for key, rungs in below.items() if rungs])
+            steps = [{key: rungs[-1]} for key, rungs in below.items() if rungs]
+            tried = sorted(
+                self.run("trimmed", [{**point.changes, **step} for step in steps]), key=self.excess
+            )
+            good = [_differences(other.config, point.config) for other in tried if self.excess(other) <= 0]
+            self.run("trimmed", accumulate(good, or_, initial=dict(point.changes)))
 
     def error_budget(self) -> dict[str, float]:
         """The distance from float with only one signal at its starting length and the rest widened. Worst first."""
@@ -167,6 +172,6 @@ class Sweep:
         return self._journal.results[cache.key(config.flat())]
 
 
-def _build_name(config: Config, luts: bool) -> str:
-    """Run-time settings share a design."""
-    return cache.key(config.hardware, config.formats, luts)
+def _differences(config: Config, start: Config) -> dict[str, Any]:
+    before = start.flat()
+    return {key: value for key, value in config.flat().items() if value != before[key]}

@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.axes import Axes as Plot
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from seamflow.study.axes import Axes
 from seamflow.study.bounds import MEANINGS
@@ -69,7 +69,7 @@ def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float], dpi: int = 100) 
     costs = [resource for resource in RESOURCES if resource in sweep.start.cost]
     rows = math.ceil(len(axes) / COLUMNS)
     figure = Figure(figsize=(12, 3.8 + 2.1 * rows), dpi=dpi, layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=[3.8, 2.1 * rows])
+    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[3.8, 2.1 * rows]))
     *against_costs, bars = above.subplots(1, len(costs) + 1)
     for panel, resource in zip(against_costs, costs, strict=True):
         _against_cost(panel, sweep, resource)
@@ -102,11 +102,18 @@ def _error(sweep: Sweep) -> tuple[str, str, float]:
 def _frame(panel: Plot, sweep: Sweep) -> None:
     score, _, limit = _error(sweep)
     panel.axhline(limit, color=RED, linewidth=0.8, linestyle="--", label="bound")
-    if limit > 0 and all(point.scores[score] > 0 for point in sweep.points.values()):
+    errors = [point.scores[score] for point in sweep.points.values()]
+    if min(limit, *errors) > 0:
         panel.set_yscale("log")
+        # One scale for every panel. Points that are far past the bound would flatten the rest.
+        low, high = (
+            0.8 * min(limit, *errors),
+            1.25 * max(limit, min(max(errors), 10 * max(limit, min(errors)))),
+        )
+        panel.set_ylim(low, high)
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 5 * low else "all"))
         panel.yaxis.set_major_formatter("{x:g}")
-        narrow = panel.get_ylim()[1] < 10 * panel.get_ylim()[0]
-        panel.yaxis.set_minor_formatter("{x:g}" if narrow else "")
+        panel.yaxis.set_minor_formatter("")
 
 
 def _against_cost(panel: Plot, sweep: Sweep, resource: str) -> None:
