@@ -3,7 +3,8 @@
 A `Timed` value knows on which clock after its beat it is ready. Operators delay the earlier operand to meet
 the later one, so a datapath is written as its equation, with `.reg()` wherever a register should cut it.
 Pipelines never stall. One that takes a beat only every `interval` clocks holds values instead of shifting
-them, and `fold` lets one copy of a circuit serve several uses in turn.
+them, and `fold` lets one copy of a circuit serve several uses in turn. The slowest are `frugal`: they are
+meant for small parts and slower clocks, and leave out a cut that follows only a little logic.
 """
 
 from __future__ import annotations
@@ -21,6 +22,11 @@ from amaranth.lib.memory import Memory
 
 from seamflow_golden.config import MULTIPLIER_BITS
 
+from .lateness import lateness
+
+FRUGAL_INTERVAL = 4
+UNCUT_NS = 5.0
+"""A frugal pipeline lets this much logic share a clock with whatever follows it."""
 RING_DEPTH = 16
 """Words in a LUT RAM, which replaces a long, wide shift register."""
 
@@ -42,6 +48,7 @@ class Pipeline:
         self.m = m
         self.cost = cost or Cost()
         self.interval = interval
+        self.frugal = interval >= FRUGAL_INTERVAL
         self._valid = [valid]
         self._ring_addresses: dict[int, Signal] = {}
 
@@ -53,9 +60,9 @@ class Pipeline:
             self._valid.append(later)
         return self._valid[time]
 
-    def tap(self, value: Value, time: int = 0, hold: int = 1) -> Timed:
+    def tap(self, value: Value, time: int = 0, hold: int = 1, ns: float = 0) -> Timed:
         """A value that is right for `hold` clocks, from `time` clocks after its beat."""
-        return Timed(self, Value.cast(value), time, time + hold - 1)
+        return Timed(self, Value.cast(value), time, time + hold - 1, ns)
 
     def steady(self, value: Value | int) -> Timed:
         """A value that is right on every clock."""
@@ -74,20 +81,25 @@ def _binary(function: Callable[[Any, Any], Any]) -> Callable[[Timed, Any], Timed
 
 
 class Timed:
-    """A value that is right from clock `time` to clock `until` after its beat.
+    """A value that is right from clock `time` to clock `until` after its beat, about `ns` into each.
 
     Plain Amaranth values and integers mix in freely, and are taken to be steady.
     """
 
-    def __init__(self, pipeline: Pipeline, value: Value, time: int, until: int) -> None:
+    def __init__(self, pipeline: Pipeline, value: Value, time: int, until: int, ns: float = 0) -> None:
         self.pipeline = pipeline
         self.value = value
         self.time = time
         self.until = until
+        self.ns = ns
         self._copies = [self]
 
     def reg(self, name: str | None = None) -> Timed:
         """This value, registered."""
+        if self.pipeline.frugal and self.ns <= UNCUT_NS:
+            wire = Signal(self.value.shape(), name=name or "cut")
+            self.pipeline.m.d.comb += wire.eq(self.value)
+            return Timed(self.pipeline, wire, self.time, self.until, self.ns)
         return self._capture(self.time, name or "cut")
 
     def at(self, time: int) -> Timed:
@@ -99,9 +111,13 @@ class Timed:
             self._copies.append(copy)
         if copy.time == time:
             return copy
-        later = Timed(self.pipeline, copy.value, time, copy.until)
+        later = Timed(self.pipeline, copy.value, time, copy.until, copy.ns)
         later._copies = self._copies
         return later
+
+    def seen_from(self, pipeline: Pipeline, time: int) -> Timed:
+        """The same signal, in a pipeline that counts its first clock as `time`."""
+        return Timed(pipeline, self.value, time, time + self.until - self.time, self.ns)
 
     def _delay(self, clocks: int) -> Timed:
         """One step of a delay of `clocks`: a register, or a ring of LUT RAM when that is smaller."""
@@ -180,7 +196,8 @@ def apply(function: Callable[..., Any], *arguments: Any) -> Timed:
     aligned = [argument.at(time) if isinstance(argument, Timed) else argument for argument in arguments]
     result = function(*(argument.value if isinstance(argument, Timed) else argument for argument in aligned))
     until = min(argument.until for argument in aligned if isinstance(argument, Timed))
-    return Timed(pipeline, Value.cast(result), time, until)
+    known = {id(argument.value): argument.ns for argument in aligned if isinstance(argument, Timed)}
+    return Timed(pipeline, Value.cast(result), time, until, lateness(Value.cast(result), known))
 
 
 def mux(select: Any, when_set: Any, otherwise: Any) -> Timed:
@@ -222,6 +239,7 @@ def _in_turn(
     busy = Signal(reset_less=True)
     m.d.sync += busy.eq(Cat(outer.valid(time) for time in times).any())
     inner = Pipeline(m, busy, spacing, outer.cost)
+    inner.frugal = outer.frugal
     operands = []
     for choices in zip(*uses, strict=True):
         values = [choice.at(time).value for choice, time in zip(choices, times, strict=True)]
@@ -233,7 +251,7 @@ def _in_turn(
         operands.append(inner.tap(operand, hold=spacing))
 
     results = function(*operands)
-    return [[Timed(outer, r.value, time + 1 + r.time, time + 1 + r.until) for r in results] for time in times]
+    return [[r.seen_from(outer, time + 1 + r.time) for r in results] for time in times]
 
 
 def multiply(factors: Sequence[tuple[Timed, Timed]], name: str = "product") -> list[Timed]:

@@ -17,6 +17,7 @@ from seamflow_golden.plan import Words
 from .arithmetic import rounded, times
 from .entrance import Countdown, Entrance
 from .flow_unit import Vector
+from .lateness import BLOCK_NS
 from .pipeline import Pipeline, Timed, apply, multiply, mux, pack
 from .ports import second_columns, second_pixels
 from .window import raster_of
@@ -85,7 +86,7 @@ class RowRing:
             write.en.eq(self._writes.valid(time + 1) & (self._odd.at(time + 1).value == row)),
             read.addr.eq(address.value),
         ]
-        return address.pipeline.tap(read.data, time + 1).reg("fetched")
+        return address.pipeline.tap(read.data, time + 1, ns=BLOCK_NS).reg("fetched")
 
 
 def warp(first: Sequence[Timed], prior: Sequence[Vector], ring: RowRing, job: Any, config: Config) -> Warped:

@@ -11,14 +11,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
+from .lateness import BLOCK_NS
 from .pipeline import Cost, Pipeline, Timed, mux, pack, ready, unpack
 
 READ_LATENCY = 2
 """Block RAM, and a register to hide its slow output."""
+BLOCK_DEPTH, BLOCK_WIDTH = 512, 36
+"""A block RAM at its widest."""
 
 Patch = list[list[Timed]]
 """Three rows of four pixels: a pair, at [1][1] and [1][2], and everything that touches it."""
@@ -63,6 +66,10 @@ class Raster(Pipeline):
         self.last = self.tap(last)
         self.bottom = self.tap(bottom)
 
+    def closing(self, time: int) -> int:
+        """The last clock before the next beat can reach `time`. What changes on it stays right all through."""
+        return time + self.interval - 1
+
     def state(self, name: str, time: int, initial: int, when: Value | int, value: Value) -> Signal:
         """A register that is `initial` at the start, and takes `value` on the beats where `when` holds."""
         register = Signal(value.shape(), name=name, reset_less=True)
@@ -90,14 +97,19 @@ class Raster(Pipeline):
 
     def first(self, time: int) -> Timed:
         """This beat starts a row."""
-        return self.tap(self.state("first", time, 1, 1, self.last.at(time).value), time)
+        end = self.closing(time)
+        return self.tap(self.state("first", end, 1, 1, self.last.at(end).value), time, self.interval)
 
     def top(self, time: int) -> Timed:
         """This beat is in the first row."""
-        return self.tap(self.state("top", time, 1, self.last.at(time).value, Value.cast(0)), time)
+        end = self.closing(time)
+        return self.tap(
+            self.state("top", end, 1, self.last.at(end).value, Value.cast(0)), time, self.interval
+        )
 
     def odd_row(self, time: int) -> Timed:
-        return self.tap(self.count("odd_row", time, 2, self.last.at(time).value), time)
+        end = self.closing(time)
+        return self.tap(self.count("odd_row", end, 2, self.last.at(end).value), time, self.interval)
 
     def behind(
         self, name: str, time: int, flags: tuple[Value, Value, Value], rows: int, beats: int
@@ -127,17 +139,31 @@ def _buffer(word: Timed, reader: Raster, time: int, depth: int) -> Timed:
     """The line buffer: the n-th beat of `reader` gets the n-th `word`."""
     reader.cost.memory_bits += len(word) * depth
     writer, depth = raster_of(word), 1 << ceil_log2(depth)
+    # A frugal pipeline has time to move a word in halves, where that trades width for a block's spare depth.
+    parts = 2 if reader.frugal and 2 * depth <= BLOCK_DEPTH and len(word) > BLOCK_WIDTH else 1
+    width = -(-len(word) // parts)
     # A word is never read on the clock that writes it, so synthesis need not guard against that.
-    memory = Memory(shape=len(word), depth=depth, init=[], attrs={"no_rw_check": 1})
+    memory = Memory(shape=width, depth=parts * depth, init=[], attrs={"no_rw_check": 1})
     write, read = memory.write_port(), memory.read_port()
     reader.m.submodules += memory
+    first_read = time - (parts if reader.frugal else READ_LATENCY)
+    writes = [writer.valid(word.time + part) for part in range(parts)]
+    reads = [reader.valid(first_read + part) for part in range(parts)]
     reader.m.d.comb += [
-        write.addr.eq(writer.count("write_address", word.time, depth)),
-        write.data.eq(word.value),
-        write.en.eq(writer.valid(word.time)),
-        read.addr.eq(reader.count("read_address", time - READ_LATENCY, depth)),
+        write.addr.eq(Cat(writes[1:], writer.count("write_address", word.time, depth))),
+        write.data.eq(
+            Mux(writes[1], word.at(word.time + 1).value[width:], word.value) if parts > 1 else word.value
+        ),
+        write.en.eq(Cat(writes).any()),
+        read.addr.eq(Cat(reads[1:], reader.count("read_address", first_read, depth))),
     ]
-    return reader.tap(read.data, time - 1).reg("buffered")
+    if not reader.frugal:
+        return reader.tap(read.data, time - 1).reg("buffered")
+
+    # The RAM's own output holds the last part until the next beat's first read.
+    reader.m.d.comb += read.en.eq(Cat(reads).any())
+    earlier = [reader.tap(read.data, time - 1).at(time) for _ in range(parts - 1)]
+    return pack([*earlier, reader.tap(read.data, time, reader.interval - parts + 1, BLOCK_NS)])[: len(word)]
 
 
 def carry(values: Sequence[Timed], to: Raster, time: int = READ_LATENCY) -> list[Timed]:
@@ -158,7 +184,7 @@ def _carry(values: Sequence[Timed], to: Raster, time: int) -> list[Timed]:
 def follow(value: Timed, to: Raster) -> Timed:
     """A value of the raster that `rows` made `to` from, unbuffered: it belongs to the row below."""
     time = to.lag.clocks - raster_of(value).lag.clocks + READ_LATENCY
-    return to.tap(value.at(time).value, READ_LATENCY)
+    return value.at(time).seen_from(to, READ_LATENCY)
 
 
 def rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
@@ -166,13 +192,13 @@ def rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], 
     word = pack(values)
     source, time = raster_of(word), word.time
     last = source.last.at(time).value
-    valid = source.valid(time) & ~source.top(time).value
+    valid = source.valid(time) & ~source.state("top", time, 1, last, Value.cast(0))
     bottom = source.state("bottom", time, 0, last, source.bottom.at(time).value)
     raster = source.behind(name, time, (valid, last, bottom), rows=1, beats=0)
 
     # Each word in the buffer is a row and the one above it, so what is read goes back in half a word along.
     middle = Signal(len(word), name="middle")
-    pair = pack([*values, source.tap(middle, time + READ_LATENCY)])
+    pair = pack([*values, source.tap(middle, time + READ_LATENCY, hold=1 + source.frugal)])
     here, above = unpack(_buffer(pair, raster, READ_LATENCY, source.longest + 1), [word, word])
     raster.m.d.comb += middle.eq(here.value)
     return unpack(above, values), unpack(here, values), [follow(value, raster) for value in values]
@@ -182,19 +208,22 @@ def columns(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed
     """Values of the beats before, at and after each beat. Those past the row's ends are arbitrary."""
     source, time = raster_of(values[0]), ready(*values)
 
-    def previous(value: Value) -> Signal:
-        register = Signal(value.shape(), name="previous", reset_less=True)
-        with source.m.If(source.valid(time)):
-            source.m.d.sync += register.eq(value)
-        return register
+    def previous(value: Timed) -> Timed:
+        """It moves on as late as it can, to stay right for as long."""
+        now, end = value.at(time), min(value.at(time).until, source.closing(time))
+        register = Signal(now.value.shape(), name="previous", reset_less=True)
+        with source.m.If(source.valid(end)):
+            source.m.d.sync += register.eq(now.value)
+        return Timed(source, register, time, end)
 
     valid = source.valid(time) & source.state("begun", time, 0, 1, Value.cast(1))
-    flags = valid, previous(source.last.at(time).value), previous(source.bottom.at(time).value)
+    flags = valid, previous(source.last).value, previous(source.bottom).value
     raster = source.behind(name, time, flags, rows=0, beats=1)
-    after = [value.at(time).value for value in values]
+    after = [value.at(time) for value in values]
     here = [previous(value) for value in after]
     before = [previous(value) for value in here]
-    return [*map(raster.tap, before)], [*map(raster.tap, here)], [*map(raster.tap, after)]
+    before, here, after = ([value.seen_from(raster, 0) for value in beat] for beat in (before, here, after))
+    return before, here, after
 
 
 def replicated_rows(name: str, values: Sequence[Timed]) -> tuple[list[Timed], list[Timed], list[Timed]]:
