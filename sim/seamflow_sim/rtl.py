@@ -35,11 +35,14 @@ log = logging.getLogger(__name__)
 def program(config: Config, traced: bool = False, fast: bool = True) -> Path:
     """Build the simulation. The driver writes every setting, so builds are shared across settings."""
     glue = Path(__file__).with_name("harness.cpp")
-    options = ["--trace-vcd", "--trace-depth", "2"] if traced else []
+    # In one function, the values that last for one clock stay out of memory.
+    options = ["--output-split-cfuncs", "1000000"] + ["--trace-vcd", "--trace-depth", "2"] * traced
 
     def make(folder: Path) -> None:
         (folder / "design.v").write_text(export.verilog(Core(config), TOP))
-        verilator.build(folder, TOP, ["design.v", glue], options, fast)
+        # Names with a dollar are the nameless steps of expressions, and would be most of the waves.
+        (folder / "waves.vlt").write_text('`verilator_config\ntracing_off -scope "*$*"\n')
+        verilator.build(folder, TOP, ["waves.vlt", "design.v", glue], options, fast)
 
     built_in = Config.model_construct(hardware=config.hardware, formats=config.formats)
     name = cache.key(cache.design_key(built_in), tools.find("verilator"), glue.read_text(), options, fast)
@@ -50,8 +53,7 @@ class Simulation:
     """A transport for `Driver`, with `size` bytes of memory at `MEMORY_ADDRESS`. It counts clocks and bytes.
 
     The memory answers a read or a write after `latency` clocks. It moves a word each way in every clock,
-    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD file for the
-    signals of the core and of its main blocks, the engine's streams among them.
+    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD file to write.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from seamflow_sim import rtl
 from seamflow_sim.benches.core_rig import assert_same
 from seamflow_sim.driver import Driver
 
-HARDWARE = {"clocks_per_pair": 2, "sweeps": 2, "strip": 44, "reach_x": 8, "reach_y": 3, "levels": 4}
+HARDWARE = {"clocks_per_pair": 4, "sweeps": 2, "strip": 44, "reach_x": 8, "reach_y": 3, "levels": 4}
 CONFIG = Config().replace(
     {
         "hardware": HARDWARE | {"max_width": 131, "max_height": 70, "bus_bits": 64},
@@ -59,6 +59,15 @@ def test_traffic_is_counted_and_bandwidth_bounds_the_rate():
     # Three levels are written, two images and a prior read, and a result written.
     assert rate.bytes_per_pixel == pytest.approx(1 + 1 / 4 + 1 / 16 + 2 + 8 + 8, rel=0.02)
     assert rate.cycles_per_pixel == pytest.approx(rate.bytes_per_pixel / 0.25, rel=0.05)
+
+
+def test_waves_name_the_ports_and_stop_at_their_limit(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(rtl, "WAVES_LIMIT", 1 << 20)
+    clip, waves = frames(32, 32), tmp_path / "new" / "waves.vcd"
+    assert_same(rtl.track(clip, CONFIG, waves, fast=False), clip, CONFIG)
+    assert " m_axi_awaddr " in waves.read_text()
+    assert waves.stat().st_size < 2 << 20
+    assert "waves stop" in caplog.text
 
 
 def test_too_few_frames_give_nothing():

@@ -80,7 +80,7 @@ class Master(wiring.Component):
     def _write(self, m: Module) -> None:
         """Data follows in the order of the addresses, which run up to a burst ahead."""
         axi, writers = self.axi, self.writers
-        m.submodules.data = skid = Skid(self.sizing.word_bits + 1, self.sizing.lean)
+        m.submodules.data = skid = Skid(self.sizing.word_bits + 1, 0 if self.sizing.lean else 2)
         m.d.comb += [axi.wvalid.eq(skid.o.valid), skid.o.ready.eq(axi.wready)]
         m.d.comb += [axi.wdata.eq(skid.o.payload[:-1]), axi.wlast.eq(skid.o.payload[-1])]
 

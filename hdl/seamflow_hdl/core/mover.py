@@ -140,7 +140,7 @@ class Mover(wiring.Component):
         return reader.o
 
     def _feed(self, m: Module, name: str, source: stream.Interface) -> None:
-        m.submodules[f"{name}_skid"] = skid = Skid(len(source.payload), self.sizing.lean)
+        m.submodules[f"{name}_skid"] = skid = Skid(len(source.payload), self.sizing.skid_places)
         link(m, source, skid.i)
         link(m, skid.o, getattr(self.engine, name))
 
@@ -171,7 +171,7 @@ class Mover(wiring.Component):
             link(m, stored, prior, Mux(task.from_rest, 0, unpacked))
             return prior
 
-        m.submodules.stored_skid = skid = Skid(len(prior.payload), sizing.lean)
+        m.submodules.stored_skid = skid = Skid(len(prior.payload), 2 if sizing.skid_places == 2 else 0)
         m.submodules.upsample = upsample = Upsample(sizing)
         link(m, stored, skid.i, unpacked)
         m.d.comb += [
@@ -195,7 +195,7 @@ class Mover(wiring.Component):
     def _store(self, m: Module, settle: Settling, pitch: Value) -> Value:
         """Write the columns that the strip keeps. Returns high when nothing is left to write."""
         sizing, task = self.sizing, self.task.payload
-        m.submodules.result_skid = skid = Skid(result_layout(sizing.config).size, sizing.lean)
+        m.submodules.result_skid = skid = Skid(result_layout(sizing.config).size, sizing.skid_places)
         link(m, self.engine.result, skid.i)
         result = result_layout(sizing.config)(skid.o.payload)
         records = Signal(data.ArrayLayout(sizing.record_layout, 2))

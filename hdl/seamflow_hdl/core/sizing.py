@@ -28,6 +28,11 @@ class Sizing:
         return self.config.hardware.clocks_per_pair >= 16
 
     @property
+    def skid_places(self) -> int:
+        """Registers between the engine and each of its streams."""
+        return 0 if self.lean else 1 if self.config.hardware.clocks_per_pair >= 4 else 2
+
+    @property
     def strips(self) -> bool:
         return self.config.hardware.max_width > self.config.hardware.strip
 

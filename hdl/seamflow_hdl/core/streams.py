@@ -55,21 +55,28 @@ class Fifo(wiring.Component):
 
 
 class Skid(wiring.Component):
-    """Registers a stream in both directions at full rate. In a lean build it is only wires."""
+    """Registers a stream in both directions. Two `places` keep the full rate, one halves it, 0 is wires."""
 
-    def __init__(self, bits: int, lean: bool) -> None:
-        self.lean = lean
+    def __init__(self, bits: int, places: int) -> None:
+        self.places = places
         super().__init__({"i": In(stream.Signature(bits)), "o": Out(stream.Signature(bits))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
-        if self.lean:
-            wiring.connect(m, wiring.flipped(i), wiring.flipped(o))
+        if not self.places:
+            link(m, i, o)
             return m
-        front, spare = Signal.like(i.payload, reset_less=True), Signal.like(i.payload, reset_less=True)
-        spare_free = Signal(init=1)
-        m.d.comb += [i.ready.eq(spare_free), o.payload.eq(front)]
+        front = Signal.like(i.payload, reset_less=True)
+        m.d.comb += o.payload.eq(front)
+        if self.places == 1:
+            m.d.comb += i.ready.eq(~o.valid)
+            m.d.sync += o.valid.eq(Mux(o.valid, ~o.ready, i.valid))
+            with m.If(i.ready):
+                m.d.sync += front.eq(i.payload)
+            return m
+        spare, spare_free = Signal.like(front), Signal(init=1)
+        m.d.comb += i.ready.eq(spare_free)
         with m.If(spare_free):
             m.d.sync += spare.eq(i.payload)
         with m.If(o.ready | ~o.valid):

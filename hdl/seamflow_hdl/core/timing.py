@@ -45,9 +45,9 @@ class Settling:
 
     def settled(self, waiting: Value) -> Value:
         """High once `waiting` has been high for a clock for each step, which no chain of steps can exceed."""
-        waited = Signal(self._steps.bit_length() + 1)
+        left = Signal(range(-1, self._steps + 1), init=self._steps)
         with self._m.If(~waiting):
-            self._m.d.sync += waited.eq(0)
-        with self._m.Elif(~waited[-1]):
-            self._m.d.sync += waited.eq(waited + 1)
-        return waited[-1]
+            self._m.d.sync += left.eq(left.init)
+        with self._m.Elif(~left[-1]):
+            self._m.d.sync += left.eq(left - 1)
+        return left[-1]
