@@ -51,3 +51,5 @@ def compare(
     print(f"The report is {printable(output / 'report.html')}")
     if report["failures"]:
         raise SeamflowError("; ".join(report["failures"]))
+    if rtl:
+        print("The RTL equals the fixed model in every bit.")

@@ -112,7 +112,7 @@ def _report_refusals(config: "Config", variants: list["Changes"], named: set[str
 
 def _summarise(study: "Sweep", budget: dict[str, float]) -> None:
     from seamflow.study.report import print_table
-    from seamflow.study.sweep_files import row
+    from seamflow.study.sweep_files import costliest, row
 
     def shown(value: Any) -> str:
         return (
@@ -131,4 +131,9 @@ def _summarise(study: "Sweep", budget: dict[str, float]) -> None:
         ["", "start", "cheapest" if cheapest else "closest"],
         ([name, shown(before[name]), shown(after[name])] for name in names if name in before),
     )
-    print(f"formats.{next(iter(budget))} costs the most accuracy.")
+    if signal := costliest(budget):
+        print(f"formats.{signal} costs the most accuracy.")
+    if (integer := other.config.formats.flow.integer) < study.config.formats.flow.integer:
+        print(
+            f"The shorter flow holds {2 ** (integer - 1)} px a frame: check that these pairs have your fastest motion."
+        )

@@ -46,10 +46,14 @@ def table(sweep: Sweep, axes: Axes) -> str:
     return text.getvalue()
 
 
+def costliest(budget: Mapping[str, float]) -> str | None:
+    return next((signal for signal, distance in budget.items() if distance), None)
+
+
 def summary(sweep: Sweep, budget: Mapping[str, float]) -> dict[str, Any]:
     cheapest = sweep.cheapest()
     return {
-        "costliest_signal": next(iter(budget)),
+        "costliest_signal": costliest(budget),
         "error_budget": budget,
         "bounds": sweep.bounds.limits,
         "float": sweep.float_scores,
@@ -64,16 +68,17 @@ def bounds_in_words(sweep: Sweep) -> str:
     )
 
 
-def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float], dpi: int = 100) -> bytes:
+def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float]) -> bytes:
     """PNG: error against each cost, the error budget, and each axis alone."""
     costs = [resource for resource in RESOURCES if resource in sweep.start.cost]
     rows = math.ceil(len(axes) / COLUMNS)
-    figure = Figure(figsize=(12, 3.8 + 2.1 * rows), dpi=dpi, layout="constrained")
-    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[3.8, 2.1 * rows]))
+    figure = Figure(figsize=(12, 3.8 + 2.1 * rows), layout="constrained")
+    grid = figure.add_gridspec(2, height_ratios=[3.8, 2.1 * rows])
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     *against_costs, bars = above.subplots(1, len(costs) + 1)
     for panel, resource in zip(against_costs, costs, strict=True):
         _against_cost(panel, sweep, resource)
-    against_costs[0].legend(frameon=False, fontsize="small")
+    above.legend(*panel.get_legend_handles_labels(), loc="outside upper left", ncols=5, frameon=False)
     bars.barh(list(budget), list(budget.values()), color=[RED] + [GREY] * (len(budget) - 1))
     bars.set(xlabel="distance from float, px", title="Each signal, with the others widened")
     bars.invert_yaxis()
