@@ -5,7 +5,9 @@ does. On float32 arrays they only scale, so the float model holds the same quant
 formats' least significant bits, with nothing rounded and nothing clipped.
 """
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,15 @@ Plane = NDArray[Any]
 MANTISSA_BITS = 5
 SQUARE_BITS = 7
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+_SOURCE = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
 inline = njit(forceinline=True, error_model="numpy")
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile and cache. Numba watches only a kernel's own file, so the name says what its helpers were."""
+    function.__qualname__ += f"_{_SOURCE:08x}"
+    return njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
 def _in_float(floating: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -1,10 +1,8 @@
 """Rounding, saturation and the other operations of the fixed model, on `Timed` values."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
-from amaranth.hdl import Cat, Const, Mux, Value, signed, unsigned
+from amaranth.hdl import Cat, Mux, Value, signed, unsigned
 
 from .pipeline import Timed, apply, mux, pack, resize
 
@@ -28,9 +26,8 @@ def saturated(value: Timed, bits: int) -> Timed:
     def clamp(wide: Value) -> Value:
         wide = resize(wide, signed(max(len(wide) + (not wide.shape().signed), bits)))
         sign, spare = wide[-1], wide[bits - 1 :]
-        return Mux(
-            spare.all() | ~spare.any(), wide[:bits], Cat((~sign).replicate(bits - 1), sign)
-        ).as_signed()
+        limit = Mux(sign, 1 << bits - 1, (1 << bits - 1) - 1)
+        return Mux(spare.all() | ~spare.any(), wide[:bits], limit).as_signed()
 
     return apply(clamp, value)
 
@@ -60,7 +57,8 @@ def logarithm(value: Timed, bits: int) -> Timed:
     leading = apply(lambda v: Cat(v[n] & ~v[n + 1 :].any() for n in places), value).reg("leading_one")
 
     def select(one: Value, padded: Value) -> Value:
-        return reduce(or_, (Mux(one[n], Cat(padded[n : n + bits], Const(n, places)), 0) for n in places))
+        digits = [sum((n >> bit & 1) << n for n in places) for bit in range(places[-1].bit_length())]
+        return Cat((one & mask).any() for mask in (*(padded[bit:] for bit in range(bits)), *digits))
 
     return apply(select, leading, value << bits).reg("logarithm")
 

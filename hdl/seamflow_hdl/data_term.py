@@ -3,6 +3,7 @@
     J = sum of weight g g' + sigma      pull = sum of weight g gt + sigma (w0 - w_ref)      all over 4 rho
     G = (J + det J) / det(I + J)        c = G (w0 + pull) - pull
 
+A register that feeds a multiplier moves into it, far from the logic, so some operands are registered twice.
 This holds the engine's only division. The reference is `seamflow_golden.data_term`.
 """
 
@@ -84,11 +85,10 @@ def constraint_sums(e: Derivatives, usable: Timed | None, controls: Any, words: 
 def bias_pull(anchor: Vector, controls: Any) -> list[Timed]:
     """sigma (w0 - w_ref) / (4 rho), which the two pixels of a pair share."""
     pipeline = anchor.u.pipeline
-    references = (
-        shifted(pipeline.steady(part), controls.level)
-        for part in (controls.reference_u, controls.reference_v)
-    )
-    distances = [(w - reference).reg("distance") for w, reference in zip(anchor, references, strict=True)]
+    reference = controls.reference_u, controls.reference_v
+    distances = [
+        (w - part).reg("distance").reg("distance") for w, part in zip(anchor, reference, strict=True)
+    ]
     return multiply([(distance, pipeline.steady(controls.bias)) for distance in distances], "bias_pull")
 
 
@@ -105,12 +105,12 @@ def _gain(sums: Sequence[Timed], constraints: int, controls: Any, words: Words) 
     drop, bias = words.product - bits, controls.bias.shift_left(bits - words.gain)
     jxx, jyy = (within(ceiled(j, drop) + bias, entry).reg("j") for j in (sums[0], sums[2]))
     jxy = shrunk(sums[1], drop).fit(signed(len(jxx) + 1)).reg("j")
-    diagonal, cross = multiply([(jxx, jyy), (jxy, jxy)])
+    diagonal, cross = multiply([(a.reg("j"), b.reg("j")) for a, b in ((jxx, jyy), (jxy, jxy))])
     minor = within((diagonal - cross) >> bits, most_minor).reg("minor")
     determinant = within((jxx + jyy + one).reg("trace") + minor, one + 2 * entry + most_minor).reg(
         "determinant"
     )
-    scale = reciprocal(determinant, bits, words.gain + 1)
+    scale = reciprocal(determinant, bits, words.gain + 1).reg("scale")
     nxx, nyy = (within(j + minor, entry + most_minor).reg("numerator") for j in (jxx, jyy))
     xx, xy, yy = multiply([(numerator, scale) for numerator in (nxx, jxy, nyy)])
     gxx, gyy = (ceiled(g, bits + 1).fit(unsigned(words.gain + 1)).reg("gain") for g in (xx, yy))
@@ -139,7 +139,9 @@ def solve(
     )
     # G is symmetric, so three multipliers do.
     factors = [(gxy, u + v), (gxx - gxy, u), (gyy - gxy, v)]
-    both, *own = multiply([(g.reg("factor"), w.reg("factor")) for g, w in factors])
+    both, *own = multiply(
+        [(g.reg("factor").reg("factor"), w.reg("factor").reg("factor")) for g, w in factors]
+    )
     offsets = [
         ((both + part).reg("offset") - pull).reg("offset") for part, pull in zip(own, pulls, strict=True)
     ]

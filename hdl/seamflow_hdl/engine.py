@@ -47,7 +47,8 @@ class Engine(wiring.Component):
         config, words, job = self.config, Words.of(self.config), self.job.payload
         entrance = Entrance(m, config, self.job)
         settings = {name: job.controls[name] for name in job.controls.shape().members}
-        controls = Steady(m, SimpleNamespace(**settings, level=job.level, odd=job.columns[0]))
+        settings |= {name: settings[name] >> job.level for name in ("reference_u", "reference_v")}
+        controls = Steady(m, SimpleNamespace(**settings, odd=job.columns[0]))
 
         first = [entrance.take(pixel, "first") for pixel in self.first.payload]
         prior = [Vector(entrance.take(w.u, "u"), entrance.take(w.v, "v")) for w in self.prior.payload.flow]

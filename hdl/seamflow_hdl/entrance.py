@@ -51,14 +51,27 @@ class Entrance:
         m.d.sync += self._beats.eq((job.payload.columns + 1) >> 1)
         self._column = Countdown(m, "column", self._beats, self.start, self._fire)
         self.row_end = self._fire & self._column.last
-        self._row = Countdown(m, "row", job.payload.height, self.start, self.row_end)
 
-        flags = {"start": self.start, "valid": self._fire, "last": self._column.last}
-        flags["bottom"] = self._row.last & self._running
-        registered = {name: Signal(name=f"entering_{name}", reset_less=True) for name in flags}
-        m.d.sync += [registered[name].eq(flag) for name, flag in flags.items()]
+        # Whatever can wait a clock hangs on these, to keep the load off `fire`.
+        start, valid, last, real = (
+            Signal(name=name, reset_less=True) for name in ("begin", "valid", "last", "real")
+        )
+        m.d.sync += [
+            start.eq(self.start),
+            valid.eq(self._fire),
+            last.eq(self._column.last),
+            real.eq(self._running),
+        ]
+        self._row = Countdown(m, "row", job.payload.height, start, valid & last)
         self.raster = Raster(
-            m, "entrance", **registered, longest=config.hardware.strip // 2, interval=self._interval
+            m,
+            "entrance",
+            start=start,
+            valid=valid,
+            last=last,
+            bottom=self._row.last & real,
+            longest=config.hardware.strip // 2,
+            interval=self._interval,
         )
 
     def join(self, inputs: Sequence[stream.Interface], allowed: Value | int = 1) -> None:
@@ -86,19 +99,17 @@ class Entrance:
         assert behind.time + 3 < SETUP_CLOCKS
         extra = Signal(range(lag.rows * self.raster.longest + lag.beats + 1), reset_less=True)
         m.d.sync += extra.eq(behind.value)
-        extras = Countdown(m, "extra", extra, self.start, fire & self._flushing)
-        warming, promised = Signal(), Signal()
-        warm = Countdown(m, "warming", extra, self.start, fire)
-        with m.If(self.start | (fire & warm.last)):
-            m.d.sync += warming.eq(self.start)
-
         owed, room, rested = Signal(range(depth + 1)), Signal(), Signal(init=1)
-        delivered = Signal()
+        flush = room & rested & self._flushing
+        extras = Countdown(m, "extra", extra, self.start, flush)
+        entered, warming, delivered = self.raster.valid(), Signal(), Signal()
+        warm = Countdown(m, "warming", extra, self.start, entered)
+        with m.If(self.start | (entered & warm.last)):
+            m.d.sync += warming.eq(self.start)
         m.d.sync += [
-            promised.eq(fire & ~warming),
             delivered.eq(result.valid & result.ready),
-            owed.eq(owed + promised - delivered),
             room.eq(owed < depth - (2 if self._interval < 4 else 0)),  # two beats pass before this tells
+            owed.eq(Mux(self.start, 0, owed + (entered & ~warming) - delivered)),
         ]
         if self._interval > 1:
             pause = Signal(range(self._interval))
@@ -108,7 +119,7 @@ class Entrance:
             ]
         m.d.comb += [
             self._open.eq(self._running & room & rested),
-            fire.eq(room & rested & (self._running & self._offered | self._flushing)),
+            fire.eq(self._open & self._offered | flush),
         ]
 
         wait, settled = Signal(range(latency + SETUP_CLOCKS + 1), init=latency + SETUP_CLOCKS), Signal()
@@ -129,11 +140,11 @@ class Entrance:
                     m.d.sync += [self._running.eq(0), self._flushing.eq(1)]
                     m.next = "flush"
             with m.State("flush"):
-                with m.If(fire & extras.last):
+                with m.If(flush & extras.last):
                     m.d.sync += self._flushing.eq(0)
                     m.next = "drain"
             with m.State("drain"):
-                with m.If((owed == 0) & ~promised):
+                with m.If((owed == 0) & ~entered):
                     m.d.sync += job.ready.eq(1)
                     m.next = "done"
             with m.State("done"):

@@ -1,7 +1,6 @@
 """A 3x3 median of each flow component. The reference is `seamflow_golden.median`.
 
 With each column sorted, the median is the middle one of: the largest low, the middle middle, the smallest high.
-The two pixels of a pair share their two inner columns.
 """
 
 from collections.abc import Sequence
@@ -16,27 +15,23 @@ from .pipeline import Timed, fold, mux
 from .window import replicated_columns, replicated_rows
 
 
-def _ordered(a: Timed, b: Timed) -> tuple[Timed, Timed]:
-    less = a < b
-    return mux(less, a, b).reg("lower"), mux(less, b, a).reg("higher")
-
-
 def _sorted(a: Timed, b: Timed, c: Timed) -> list[Timed]:
-    a, b = _ordered(a, b)
-    b, high = _ordered(b, c)
-    return [*_ordered(a, b), high]
+    """Lowest first. Synthesis drops whichever of the three are not used."""
+    ab, ac, bc = ((x < y).reg("less") for x, y in ((a, b), (a, c), (b, c)))
+    return [
+        mux(ab & ac, a, mux(bc, b, c)).reg("low"),
+        mux(ab ^ ac, a, mux(ab ^ bc, c, b)).reg("middle"),
+        mux(ab | ac, mux(bc, c, b), a).reg("high"),
+    ]
 
 
 def _medians(*columns: Timed) -> list[Timed]:
     """From four lows, four middles and four highs."""
-    lows, middles, highs = columns[:4], columns[4:8], columns[8:]
-    low, high = _ordered(*lows[1:3])[1], _ordered(*highs[1:3])[0]
-    under, over = _ordered(*middles[1:3])
+    ranks = columns[:4], columns[4:8], columns[8:]
     medians = []
     for outer in (0, 3):
-        a, b = _ordered(_ordered(low, lows[outer])[1], _ordered(high, highs[outer])[0])
-        middle = _ordered(under, _ordered(over, middles[outer])[0])[1]
-        medians.append(_ordered(a, _ordered(b, middle)[0])[1])
+        lows, middles, highs = (_sorted(rank[1], rank[2], rank[outer]) for rank in ranks)
+        medians.append(_sorted(lows[2], middles[1], highs[0])[1])
     return medians
 
 
