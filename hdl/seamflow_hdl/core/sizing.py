@@ -29,8 +29,10 @@ class Sizing:
 
     @property
     def skid_places(self) -> int:
-        """Registers between the engine and each of its streams."""
-        return 0 if self.lean else 1 if self.config.hardware.clocks_per_pair >= 4 else 2
+        """Registers between the engine and each of its streams. An upsampler cannot do without."""
+        if self.lean and self.levels == 1:
+            return 0
+        return 1 if self.config.hardware.clocks_per_pair >= 4 else 2
 
     @property
     def strips(self) -> bool:
