@@ -18,14 +18,16 @@ PRESETS: dict[str, dict[str, Any]] = {
             "bus_bits": 32,
         },
         "formats": {
-            "offset.integer": 6,
-            "offset.fraction": 8,
-            "gain": 8,
-            "subpixel": 5,
+            "flow": {"integer": 7, "fraction": 6},
+            "offset": {"integer": 5, "fraction": 6},
+            "slope": {"integer": 1, "fraction": 6},
+            "line": {"integer": 1, "fraction": 4},
+            "gain": 7,
+            "subpixel": 4,
             "grey": 1,
-            "slope.fraction": 7,
         },
-        "levels.passes": (1, 1, 4, 8, 12, 12),
+        "settings.smoothness": 1,
+        "levels.passes": (1, 1, 3, 6, 8, 8),
     },
     "chip": {
         "hardware": {
