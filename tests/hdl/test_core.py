@@ -36,7 +36,8 @@ def verilog(config):
     ],
 )
 def test_pyramid_core(tests, count):
-    assert len(runner.run(BENCH, verilog(PYRAMID), PYRAMID, tests=tests)) == count
+    passed = runner.run(BENCH, verilog(PYRAMID), PYRAMID, tests=tests, parameters={"least_saturated": 1})
+    assert len(passed) == count
 
 
 def test_chip_core_carries_its_state_and_forgets_it_after_a_fault():

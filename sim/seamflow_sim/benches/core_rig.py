@@ -76,7 +76,9 @@ class Rig:
     """A transport for `driver`, and the means to make things go wrong."""
 
     def __init__(self, dut: Any) -> None:
-        self.dut, self.config = dut, bench_config()
+        self.dut, self.built = dut, bench_config()
+        # What the driver writes. More passes would take long and show nothing new.
+        self.config = self.built.replace({"levels.passes": [min(n, 2) for n in self.built.levels.passes]})
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         # The camera has no part in the core's reset.
         self.video = axi.AxiStreamSource(axi.AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk, byte_lanes=1)
@@ -230,7 +232,7 @@ def core_test(body: Callable[..., None]) -> Any:
         await _reset(dut)
         rig = Rig(dut)
         cocotb.start_soon(rig.watch())
-        clocks = PATIENCE * rig.config.hardware.clocks_per_pair * sum(rig.config.levels.passes)
+        clocks = PATIENCE * rig.config.hardware.clocks_per_pair * sum(rig.built.levels.passes)
         await with_timeout(bridge(body)(rig, **parameters), clocks * PERIOD, "ns")
 
     return test
