@@ -39,7 +39,7 @@ class Formats(Section):
     flow: Format = Field(Format(integer=8, fraction=8), description="a flow component, in pixels")
     offset: Format = Field(Format(integer=7, fraction=9), description="the data term's vector c, in pixels")
     slope: Format = Field(Format(integer=1, fraction=8), description="a weighted image derivative")
-    line: Format = Field(Format(integer=2, fraction=5), description="a line unit's state, in pixels")
+    line: Format = Field(Format(integer=1, fraction=6), description="a line unit's state, in pixels")
     gain: int = Field(
         10, ge=2, le=14, description="fraction bits of the data term's matrix, which is under 1"
     )

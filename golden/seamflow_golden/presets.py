@@ -27,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "grey": 1,
         },
         "settings.smoothness": 1,
-        "levels.passes": (1, 1, 3, 6, 8, 8),
+        "levels": {"passes": (1, 1, 3, 6, 8, 8), "gradient": 1},
     },
     "chip": {
         "hardware": {
