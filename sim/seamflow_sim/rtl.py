@@ -73,7 +73,7 @@ class Simulation:
             waves.write_bytes(b"")
         bandwidth = bandwidth or 2 * config.hardware.bus_bits / 8
         arguments = MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT
-        command = [program(config, waves is not None, fast), *map(str, arguments)]
+        command = [str(part) for part in (program(config, waves is not None, fast), *arguments)]
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         self._waves = waves
         self.cycles = self.bytes_read = self.bytes_written = 0
