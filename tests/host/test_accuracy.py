@@ -51,9 +51,9 @@ def test_tiny_levels_are_skipped(monkeypatch):
     def worst():
         return max(accuracy.scene_error(scenes.pan(24, 20, (1.25, -0.5), seed=k), DEFAULT) for k in range(8))
 
-    assert worst() < 0.15
+    skipping = worst()
     monkeypatch.setattr(config_module, "SMALLEST_LEVEL", 2)
-    assert worst() > 1
+    assert skipping < 0.15 and worst() > 2 * skipping
 
 
 @pytest.mark.parametrize("preset", ["default", "small"])

@@ -116,7 +116,7 @@ def test_the_pyramid_has_the_bias_and_gamma_too(engine):
         return next(ENGINES[engine](frames, Config().replace({"settings": settings})))
 
     assert field([BARE, BARE], bias=1, reference=(3, -2)).flow[8, 8] == pytest.approx((3, -2), abs=0.1)
-    assert not field([BARE, LIT], bias=7, line_threshold=1.5).lines.any()
+    assert not field([BARE, LIT], bias=7, line_threshold=0.875).lines.any()
     assert np.array_equal(
-        field([BARE, LIT], bias=7, line_threshold=1.5, violation_drive=0.1).lines, SQUARE.lines()
+        field([BARE, LIT], bias=7, line_threshold=0.875, violation_drive=0.1).lines, SQUARE.lines()
     )
