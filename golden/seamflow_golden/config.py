@@ -100,7 +100,7 @@ class Levels(Section):
     """Run time: an entry for each pyramid level, finest first. A list shorter than passes repeats its last."""
 
     passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
-        (1, 1, 3, 4, 4, 4, 4),
+        (1, 1, 3, 4, 4, 8, 8),
         min_length=1,
         description="passes of the engine; its length is the number of levels",
     )
@@ -113,7 +113,7 @@ class Levels(Section):
         description="weight of the brightness constraint: 0 or a power of two",
     )
     gradient: tuple[Weight, ...] = Field(
-        (1.0, 2.0, 2.0, 1.0, 0.5),
+        (1.0, 2.0, 2.0, 1.0, 0.5, 1.0),
         min_length=1,
         description="weight of the gradient constraints: 0 or a power of two",
     )
