@@ -1,0 +1,37 @@
+"""A cut-down `small` core after synthesis for an ECP5."""
+
+import json
+
+import ecp5_cells
+import pytest
+
+from seamflow import kit
+from seamflow_golden.config import Config
+from seamflow_hdl.core import Core
+from seamflow_sim import tools
+from seamflow_sim.fpga.synthesis import synthesise
+
+SMALL = Config.preset("small").replace(
+    {"hardware": {"sweeps": 1, "median": False, "levels": 2, "max_width": 320}, "levels.passes": (1, 1)}
+)
+
+
+@pytest.fixture(scope="module")
+def synthesised():
+    return synthesise(Core(SMALL))
+
+
+def test_multipliers_and_block_rams_are_pinned(synthesised):
+    cells = json.loads((synthesised / "cells.json").read_text())
+    assert (cells["multipliers"], cells["block_rams"]) == (21, 29)
+
+
+def test_the_netlist_equals_the_model(synthesised, tmp_path):
+    ecp5_cells.write_netlist(synthesised, tmp_path, "seamflow_core")
+    for name, text in kit.bench(SMALL).items():
+        (tmp_path / name.removeprefix("bench/")).write_text(text)
+    icarus = tools.find("iverilog").path
+    options = ["-g2012", "-DNO_INCLUDES", f"-I{ecp5_cells.LIBRARY}", "-s", "seamflow_core_tb", "-o", "model"]
+    tools.run([icarus, *options, "netlist.v", "seamflow_core_tb.v"], tmp_path, "iverilog.log")
+    tools.run([icarus.with_name("vvp"), "model"], tmp_path, "vvp.log")
+    assert "PASS" in (tmp_path / "vvp.log").read_text()
