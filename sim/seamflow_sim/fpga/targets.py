@@ -31,7 +31,7 @@ _BG381 = "--package CABGA381 --speed"
 _TARGETS = (
     Target("ecp5-85f-8", "LFE5UM5G-85F-8BG381", "ecp5", f"--um5g-85k {_BG381} 8", _85F, 150, "default"),
     Target("ecp5-85f-6", "LFE5U-85F-6BG381", "ecp5", f"--85k {_BG381} 6", _85F, 75, "default"),
-    Target("ecp5-25f-6", "LFE5U-25F-6BG381", "ecp5", f"--25k {_BG381} 6", _25F, 69, "small"),
+    Target("ecp5-25f-6", "LFE5U-25F-6BG381", "ecp5", f"--25k {_BG381} 6", _25F, 65, "small"),
     Target("ulx3s-85f", "LFE5U-85F-6BG381", "ecp5", f"--85k {_BG381} 6", _85F, 25, "small", "ulx3s.lpf"),
     Target(
         "icebreaker", "iCE40UP5K-SG48", "ice40", "--up5k --package sg48", _UP5K, 12, "chip", "icebreaker.pcf"
