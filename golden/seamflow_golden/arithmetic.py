@@ -97,7 +97,7 @@ def reciprocal(x: Number, bits: int) -> Number:
 
 
 @inline
-def logarithm(x: Number, bits: int) -> int:
+def logarithm(x: Number, bits: int) -> Number:
     """log2(x) for x > 0, with `bits` fraction bits taken straight from below the leading one."""
     return (np.float32(x).view(np.int32) >> 23 - bits) - (127 << bits)
 
@@ -109,7 +109,7 @@ def inverse_square(x: Number) -> Number:
 
 
 @inline
-def square_table(mantissa: int) -> int:
+def square_table(mantissa: int) -> Number:
     """An entry of the hardware's table: the value in the middle of the mantissa's interval."""
     middle = np.float32(2 * mantissa + (2 << MANTISSA_BITS) + 1)
     return np.int32(np.float32(4 << 2 * MANTISSA_BITS + SQUARE_BITS) / (middle * middle) + np.float32(0.5))

@@ -39,10 +39,11 @@ def doubt(both: Plane, usable: Plane, chip: bool, words: Words) -> Plane:
 
 @kernel
 def _trust(doubt: Plane, roughness: Plane, words: Words) -> Plane:
-    out = np.empty(doubt.shape, np.uint8)
+    height, pairs = doubt.shape
+    out = np.empty((height, pairs), np.uint8)
     floor = max(words.line - ROUGHNESS_FLOOR, 0)
-    for y in range(out.shape[0]):
-        for k in range(out.shape[1]):
+    for y in range(height):
+        for k in range(pairs):
             rough = logarithm(roughness[y, k] + (1 << floor), 2) - 4 * floor
             out[y, k] = max((1 << CONFIDENCE_BITS) - 1 - DOUBT_COST * doubt[y, k] - ROUGHNESS_COST * rough, 0)
     return out
@@ -53,5 +54,5 @@ def confidence(doubt: Plane, roughness: Plane, width: int, smooth: bool, words: 
     trust = _trust(doubt, roughness, words)
     if smooth:
         sums = cv2.sepFilter2D(trust, cv2.CV_16S, _BINOMIAL, _BINOMIAL, borderType=cv2.BORDER_REPLICATE)
-        trust = (sums >> 4).astype(np.uint8)
+        trust = (sums // 16).astype(np.uint8)
     return np.repeat(trust, 2, axis=1)[:, :width]

@@ -47,78 +47,97 @@ class Hardware(Section):
     """Built in: changing any of these gives different Verilog."""
 
     model: Literal["pyramid", "chip"] = Field(
-        "pyramid",
+        default="pyramid",
         description="pyramid: warp, weights and gradient constraints; chip: the 2002 network on one scale",
     )
     clocks_per_pair: Literal[1, 2, 4, 8, 16, 32] = Field(
-        1, description="clocks between pairs of pixels; a slower rate shares multipliers, with equal results"
+        default=1,
+        description="clocks between pairs of pixels; a slower rate shares multipliers, with equal results",
     )
     sweeps: int = Field(
-        8, ge=1, le=16, description="red-black sweeps in a pass; the array has two stages each"
+        default=8, ge=1, le=16, description="red-black sweeps in a pass; the array has two stages each"
     )
-    median: bool = Field(True, description="a 3x3 median after every pass")
+    median: bool = Field(default=True, description="a 3x3 median after every pass")
     strip: int = Field(
-        980,
+        default=980,
         ge=16,
         le=4096,
         multiple_of=4,
         description="columns in the line buffers; wider frames go in strips",
     )
-    reach_x: int = Field(64, ge=4, le=128, multiple_of=4, description="columns that the warp can look aside")
-    reach_y: int = Field(16, ge=1, le=64, description="rows that the warp can look up or down")
-    levels: int = Field(7, ge=1, le=8, description="the most pyramid levels")
-    max_width: int = Field(3840, ge=16, le=8190, description="the widest frame")
-    max_height: int = Field(2160, ge=16, le=8190, description="the tallest frame")
-    bus_bits: Literal[32, 64, 128] = Field(128, description="data width of the AXI4 master")
+    reach_x: int = Field(
+        default=64, ge=4, le=128, multiple_of=4, description="columns that the warp can look aside"
+    )
+    reach_y: int = Field(default=16, ge=1, le=64, description="rows that the warp can look up or down")
+    levels: int = Field(default=7, ge=1, le=8, description="the most pyramid levels")
+    max_width: int = Field(default=3840, ge=16, le=8190, description="the widest frame")
+    max_height: int = Field(default=2160, ge=16, le=8190, description="the tallest frame")
+    bus_bits: Literal[32, 64, 128] = Field(default=128, description="data width of the AXI4 master")
 
 
 class Settings(Section):
     """Run time: registers that every level shares."""
 
     smoothness: Annotated[float, _among(*(2.0**k for k in range(-2, 14)))] = Field(
-        2.0, description="rho, the conductance of a link: a power of two (for chip, in grey levels squared)"
+        default=2.0,
+        description="rho, the conductance of a link: a power of two (for chip, in grey levels squared)",
     )
-    bias: float = Field(0.0, ge=0, description="sigma, the pull towards the reference motion, in rho's units")
-    reference: tuple[float, float] = Field((0.0, 0.0), description="w_ref, in pixels a frame")
-    relaxation: Annotated[float, _among(*OMEGAS)] = Field(1.875, description="omega: 1, 1.5, 1.75 or 1.875")
-    line_threshold: float = Field(0.4375, gt=0, description="alpha, the price of cutting a link")
-    flow_drive: float = Field(1.0, gt=0, description="beta: how a step in the flow drives a line unit")
+    bias: float = Field(
+        default=0.0, ge=0, description="sigma, the pull towards the reference motion, in rho's units"
+    )
+    reference: tuple[float, float] = Field(default=(0.0, 0.0), description="w_ref, in pixels a frame")
+    relaxation: Annotated[float, _among(*OMEGAS)] = Field(
+        default=1.875, description="omega: 1, 1.5, 1.75 or 1.875"
+    )
+    line_threshold: float = Field(default=0.4375, gt=0, description="alpha, the price of cutting a link")
+    flow_drive: float = Field(
+        default=1.0, gt=0, description="beta: how a step in the flow drives a line unit"
+    )
     violation_drive: float = Field(
-        0.0, ge=0, description="gamma: how a step in the brightness error, in grey levels, drives a line unit"
+        default=0.0,
+        ge=0,
+        description="gamma: how a step in the brightness error, in grey levels, drives a line unit",
     )
     line_rate: Annotated[float, _among(*LINE_RATES)] = Field(
-        0.25, description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125"
+        default=0.25,
+        description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125",
     )
     leak: Annotated[float, _among(0, 2.0**-LEAK_SHIFT)] = Field(
-        0.0625, description="the share of rho that a cut link keeps: 0 or 0.0625"
+        default=0.0625, description="the share of rho that a cut link keeps: 0 or 0.0625"
     )
-    image_edge: int = Field(8, ge=0, le=255, description="a grey step above this halves alpha; 255 is never")
-    keep_state: bool = Field(False, description="chip only: start from the previous pair's flow and lines")
+    image_edge: int = Field(
+        default=8, ge=0, le=255, description="a grey step above this halves alpha; 255 is never"
+    )
+    keep_state: bool = Field(
+        default=False, description="chip only: start from the previous pair's flow and lines"
+    )
 
 
 class Levels(Section):
     """Run time: an entry for each pyramid level, finest first. A list shorter than passes repeats its last."""
 
     passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
-        (1, 1, 3, 4, 4, 8, 8),
+        default=(1, 1, 3, 4, 4, 8, 8),
         min_length=1,
         description="passes of the engine; its length is the number of levels",
     )
     lines: tuple[bool, ...] = Field(
-        (True, True, True, True, False), min_length=1, description="whether line units may cut links"
+        default=(True, True, True, True, False), min_length=1, description="whether line units may cut links"
     )
     brightness: tuple[Weight, ...] = Field(
-        (0.5, 0.5, 0.0),
+        default=(0.5, 0.5, 0.0),
         min_length=1,
         description="weight of the brightness constraint: 0 or a power of two",
     )
     gradient: tuple[Weight, ...] = Field(
-        (1.0, 2.0, 2.0, 1.0, 0.5, 1.0),
+        default=(1.0, 2.0, 2.0, 1.0, 0.5, 1.0),
         min_length=1,
         description="weight of the gradient constraints: 0 or a power of two",
     )
     gradient_floor: tuple[Annotated[int, Field(ge=1, le=15)], ...] = Field(
-        (1, 1, 1, 4), min_length=1, description="grey levels of noise that the gradient constraints ignore"
+        default=(1, 1, 1, 4),
+        min_length=1,
+        description="grey levels of noise that the gradient constraints ignore",
     )
 
 
@@ -306,7 +325,7 @@ class Config(Section):
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

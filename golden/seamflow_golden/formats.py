@@ -36,13 +36,17 @@ class Format(Section):
 class Formats(Section):
     """Built in: the word length of every signal. Integer bits include the sign."""
 
-    flow: Format = Field(Format(integer=8, fraction=8), description="a flow component, in pixels")
-    offset: Format = Field(Format(integer=7, fraction=9), description="the data term's vector c, in pixels")
-    slope: Format = Field(Format(integer=1, fraction=8), description="a weighted image derivative")
-    line: Format = Field(Format(integer=1, fraction=6), description="a line unit's state, in pixels")
-    gain: int = Field(
-        10, ge=2, le=14, description="fraction bits of the data term's matrix, which is under 1"
+    flow: Format = Field(default=Format(integer=8, fraction=8), description="a flow component, in pixels")
+    offset: Format = Field(
+        default=Format(integer=7, fraction=9), description="the data term's vector c, in pixels"
     )
-    subpixel: int = Field(8, ge=1, le=8, description="fraction bits of the warp's position")
-    grey: int = Field(4, ge=0, le=4, description="fraction bits of a warped grey level")
-    rounding: Literal["nearest", "truncate"] = Field("nearest", description="how low bits are dropped")
+    slope: Format = Field(default=Format(integer=1, fraction=8), description="a weighted image derivative")
+    line: Format = Field(default=Format(integer=1, fraction=6), description="a line unit's state, in pixels")
+    gain: int = Field(
+        default=10, ge=2, le=14, description="fraction bits of the data term's matrix, which is under 1"
+    )
+    subpixel: int = Field(default=8, ge=1, le=8, description="fraction bits of the warp's position")
+    grey: int = Field(default=4, ge=0, le=4, description="fraction bits of a warped grey level")
+    rounding: Literal["nearest", "truncate"] = Field(
+        default="nearest", description="how low bits are dropped"
+    )

@@ -42,11 +42,14 @@ class Words(NamedTuple):
     def of(cls, config: Config) -> "Words":
         f = config.formats
         return cls(
-            *(
-                bits
-                for format in (f.flow, f.offset, f.slope, f.line)
-                for bits in (format.fraction, format.bits)
-            ),
+            flow=f.flow.fraction,
+            flow_bits=f.flow.bits,
+            offset=f.offset.fraction,
+            offset_bits=f.offset.bits,
+            slope=f.slope.fraction,
+            slope_bits=f.slope.bits,
+            line=f.line.fraction,
+            line_bits=f.line.bits,
             gain=f.gain,
             subpixel=f.subpixel,
             grey=f.grey,

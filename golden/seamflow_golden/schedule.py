@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -52,9 +53,5 @@ def track(
     """
     for result in passes(frames, config, exact, usage):
         if result.confidence is not None:
-            yield Field(
-                flow=np.stack(result.flow, axis=-1, dtype=np.float32, casting="unsafe")
-                / 2**config.formats.flow.fraction,
-                lines=result.lines,
-                confidence=result.confidence / np.float32(2**CONFIDENCE_BITS - 1),
-            )
+            flow = cv2.merge(list(result.flow)).astype(np.float32) / 2**config.formats.flow.fraction
+            yield Field(flow, result.lines, result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1))

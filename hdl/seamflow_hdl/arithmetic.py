@@ -65,7 +65,8 @@ def logarithm(value: Timed, bits: int) -> Timed:
 
 def reciprocal(value: Timed, fraction: int, bits: int) -> Timed:
     """1 / value just under the truth, to `bits` fraction bits, for a value of 1 or more. A bit a clock."""
-    remainder, quotient = value.pipeline.steady((1 << fraction) - 1), []
+    remainder = value.pipeline.steady((1 << fraction) - 1)
+    quotient: list[Timed] = []
     for _ in range(bits):
         doubled = apply(lambda r: Cat(1, r), remainder)
         rest = doubled - value

@@ -8,6 +8,7 @@ This holds the engine's only division. The reference is `seamflow_golden.data_te
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Const, Mux, Shape, signed, unsigned
@@ -75,7 +76,7 @@ def constraint_sums(e: Derivatives, usable: Timed | None, controls: Any, words: 
             (e.exx, e.exy, e.etx, gradient, floor, usable & (gradient < WEIGHT_OFF)),
             (e.exy, e.eyy, e.ety, gradient, floor, usable & (gradient < WEIGHT_OFF)),
         ]
-        weighed = fold(lambda *constraint: _robust(*constraint, words=words), constraints)
+        weighed = fold(partial(_robust, words=words), constraints)
     products = multiply(
         [pair for x, y, t, sx, sy in weighed for pair in ((sx, x), (sx, y), (sy, y), (sx, t), (sy, t))]
     )

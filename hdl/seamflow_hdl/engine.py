@@ -157,7 +157,8 @@ def _chip_cells(
         e.at(ready(e, *terms[1]))
         for (e,) in fold(lambda *a: [violation(Derivatives(*a[:8]), Vector(*a[8:]), words)], lanes)
     ]
-    halves = discounts(*patches("thresholds", [grey[1][1:3], errors], controls.odd), controls)
+    greys, violations = patches("thresholds", [grey[1][1:3], errors], controls.odd)
+    halves = discounts(greys, violations, controls)
     u0, v0, u1, v1 = carry(flow, raster_of(halves[0]), ready(*halves))
     bits = words.line_bits
     lines = [state[bits * side : bits * (side + 1)].fit(signed(bits)) for side in range(4)]

@@ -112,8 +112,11 @@ def stages(cells: Cells, sweeps: int, controls: Any, words: Words) -> Relaxed:
             sizes = [step_size(step, words) for step in steps]
             carried = carry([*discounts, *(state or ())], here.raster, ready(*sizes) - 1)
             discounts = carried[:4]
-            units = zip(carried[4:] or [None] * 4, sizes, discounts, here.absent, strict=True)
-            state = [mux(gone, 0, line_unit(*unit, controls, words)).reg("line") for *unit, gone in units]
+            before: Sequence[Timed | None] = carried[4:] if state else [None] * 4
+            state = [
+                mux(gone, 0, line_unit(p, size, discount, controls, words)).reg("line")
+                for p, size, discount, gone in zip(before, sizes, discounts, here.absent, strict=True)
+            ]
             cuts = [(p > 0) & controls.lines for p in state]
             if index == 2 * sweeps - 2:
                 seen = zip(here.absent, sizes, strict=True)

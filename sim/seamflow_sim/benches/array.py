@@ -126,7 +126,7 @@ async def stays_near_the_float_model(dut: Any) -> None:
     flow, terms, discounts = cells(rng, config, 12, 10)
     got = await check(dut, Controls.of(config, 0)._replace(lines=0), flow, terms, discounts, 0, 0)
     controls = Controls.of(config, 0, exact=False)._replace(lines=0)
-    real, _ = model(config, controls, np.float32(flow), np.float32(terms), discounts)
+    real, _ = model(config, controls, flow.astype(np.float32), terms.astype(np.float32), discounts)
     distance = abs(got - real).max()
     assert distance <= BOUND * config.hardware.sweeps, (
         f"the flow is {distance} least bits from the float model's"

@@ -24,7 +24,7 @@ def scene(
     texture = 128 + 150 * ndimage.gaussian_filter(rng.normal(size=(height, width)), 1.2)
     y, x = np.indices(texture.shape)
     motions = rng.uniform(-1, 1, (2, 2, 1, 1)) * (0.5 if config.chip else 1.5)
-    flow = np.where(x + y < (width + height) / 2, *motions)
+    flow = np.where(x + y < (width + height) / 2, motions[0], motions[1])
     moved = ndimage.map_coordinates(texture, [y - flow[1], x - flow[0]], mode="nearest")
     first, second = (image.clip(0, 255).astype(np.uint8) for image in (texture, moved))
     prior = (flow + rng.normal(0, 0.05, flow.shape)) * 2**config.formats.flow.fraction
@@ -73,7 +73,7 @@ async def saturates_like_the_fixed_model(dut: Any) -> None:
     config, rng = bench_config(), generator()
     await begin(dut)
     for settings in (config, other_settings(rng, config), other_settings(rng, config)):
-        first, second = rng.choice(np.uint8([0, 0, 3, 250, 255, 255]), (2, 12, 15))
+        first, second = rng.choice(np.array([0, 0, 3, 250, 255, 255], np.uint8), (2, 12, 15))
         prior = random_codes(rng, signed(config.formats.flow.bits), (2, 12, 15))
         await check_pass(dut, settings, first, second, prior, scene(rng, config, 15, 12)[3])
 
@@ -96,7 +96,7 @@ async def strips_equal_the_whole_frame(dut: Any) -> None:
     await begin(dut)
     for origin in {0, (width - columns) // 4 * 2, (width - columns + 1) // 2 * 2}:
         await check_pass(
-            dut, config, first, second, np.int32(prior), state, strip=slice(origin, origin + columns)
+            dut, config, first, second, prior.astype(np.int32), state, strip=slice(origin, origin + columns)
         )
 
 
@@ -134,6 +134,6 @@ async def stays_near_the_float_model(dut: Any) -> None:
     first, second, prior, state = scene(rng, config, 16, 12)
     await begin(dut)
     fixed, _ = await check_pass(dut, config, first, second, prior, state)
-    real = run_pass(first, second, np.float32(prior), np.float32(state), config)
+    real = run_pass(first, second, prior.astype(np.float32), state.astype(np.float32), config)
     distance = np.hypot(*(fixed.flow - real.flow)).mean() / 2**formats.flow.fraction
     assert distance <= bound, f"the flow is {distance:.4f} px from the float model's, past {bound:.4f}"

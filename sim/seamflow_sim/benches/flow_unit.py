@@ -20,7 +20,7 @@ CASES = 100
 
 def model(case: dict[str, Any], controls: Controls, words: Words) -> tuple[Any, Any]:
     links = [ABSENT if case[f"{side}_absent"] else CUT * int(case[f"{side}_cut"]) for side in SIDES]
-    inflow = [
+    inflow_u, inflow_v = [
         sum(
             current(case[f"{side}_{part}"] - case[part], link, controls)
             for side, link in zip(SIDES, links, strict=True)
@@ -28,7 +28,7 @@ def model(case: dict[str, Any], controls: Controls, words: Words) -> tuple[Any, 
         for part in "uv"
     ]
     return flow_unit(
-        case["u"], case["v"], *inflow, tuple(case[name] for name in Term._fields), controls, words
+        case["u"], case["v"], inflow_u, inflow_v, tuple(case[name] for name in Term._fields), controls, words
     )
 
 

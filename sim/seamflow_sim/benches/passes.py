@@ -37,7 +37,9 @@ def _pixel_words(image: Plane, count: int) -> list[int]:
 
 def _state_words(state: Plane, config: Config) -> Plane:
     bits = config.formats.line.bits
-    return sum((state[:, side].astype(object) & (1 << bits) - 1) << side * bits for side in range(4))
+    return np.sum(
+        [(state[:, side].astype(object) & (1 << bits) - 1) << side * bits for side in range(4)], axis=0
+    )
 
 
 async def send_pass(
