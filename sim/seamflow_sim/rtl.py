@@ -28,6 +28,13 @@ WAVES_LIMIT = 1 << 30
 """Bytes of waves. A large frame would otherwise fill the disk."""
 REQUEST = struct.Struct("=3Q")
 REPLY = struct.Struct("=4Q")
+VERILATOR_CONFIG = f"""`verilator_config
+// Names with a dollar are the nameless steps of expressions, and would be most of the waves.
+tracing_off -scope "*$*"
+// The harness skips the clocks of an idle engine.
+forceable -module "{TOP}*engine" -var "clk"
+public_flat_rd -module "{TOP}*engine" -var "job*valid"
+"""
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +42,17 @@ log = logging.getLogger(__name__)
 def program(config: Config, traced: bool = False, fast: bool = True) -> Path:
     """Build the simulation. The driver writes every setting, so builds are shared across settings."""
     glue = Path(__file__).with_name("harness.cpp")
-    # In one function, the values that last for one clock stay out of memory.
-    options = ["--output-split-cfuncs", "1000000"] + ["--trace-vcd", "--trace-depth", "2"] * traced
+    options = ["--trace-vcd", "--trace-depth", "2"] * traced
 
     def make(folder: Path) -> None:
         (folder / "design.v").write_text(export.verilog(Core(config), TOP))
-        # Names with a dollar are the nameless steps of expressions, and would be most of the waves.
-        (folder / "waves.vlt").write_text('`verilator_config\ntracing_off -scope "*$*"\n')
-        verilator.build(folder, TOP, ["waves.vlt", "design.v", glue], options, fast)
+        (folder / "design.vlt").write_text(VERILATOR_CONFIG)
+        verilator.build(folder, TOP, ["design.vlt", "design.v", glue], options, fast)
 
     built_in = Config.model_construct(hardware=config.hardware, formats=config.formats)
-    name = cache.key(cache.design_key(built_in), tools.find("verilator"), glue.read_text(), options, fast)
+    name = cache.key(
+        cache.design_key(built_in), tools.find("verilator"), glue.read_text(), VERILATOR_CONFIG, options, fast
+    )
     return cache.folder("cores", name, make) / "model"
 
 

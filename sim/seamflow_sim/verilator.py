@@ -19,8 +19,9 @@ def build(folder: Path, top: str, sources: Sequence[str | Path], options: Sequen
     tools.run([*command, *options, *sources], folder, "verilator.log")
 
     make = ["make", "-f", "Vtop.mk", f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
+    # Vectorising a long run of registers gains nothing, and can take the compiler many minutes.
     # In one file, the headers are read once, which is most of an unoptimised build.
-    make += ["OPT_FAST=-O2"] if fast else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
+    make += ["OPT_FAST=-O2 -fno-tree-vectorize"] if fast else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
 
     def compile_runtime(runtime: Path) -> None:
         tools.run(
