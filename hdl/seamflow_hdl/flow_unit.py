@@ -56,6 +56,8 @@ def flow_unit(flow: Vector, inflow: Vector, term: Term, controls: Any, words: Wo
         (((w << 2) + i).fit(signed(words.flow_bits + 2)) >> words.flow + 2 - words.mean).reg("mean")
         for w, i in zip(flow, inflow, strict=True)
     )
+    if not u.pipeline.frugal:  # The last register moves into the multiplier, which may be far from the adder.
+        u, v = u.reg("mean"), v.reg("mean")
     xu, xv, yu, yv = multiply([(term.gxx, u), (term.gxy, v), (term.gxy, u), (term.gyy, v)])
 
     def relax(w: Timed, damping: Timed, inflow: Timed, c: Timed, name: str) -> Timed:

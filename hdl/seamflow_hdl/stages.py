@@ -104,7 +104,9 @@ def stages(cells: Cells, sweeps: int, controls: Any, words: Words) -> Relaxed:
 
     for index in range(2 * sweeps):
         colour = index % 2
-        controls = Steady(raster_of(other[0]).m, controls)
+        source = raster_of(other[0])
+        # A second copy on the way from the last stage lets this one's sit beside its loads.
+        controls = Steady(source.m, controls if source.frugal else Steady(source.m, controls))
         here = neighbourhood(f"stage_{index}", colour, other, own, controls.odd, fresh=index == 0)
         steps = here.steps()
 
