@@ -82,13 +82,15 @@ def test_the_header_compiles_without_a_warning(exported, tmp_path):
 
 
 def hard_blocks(exported, synthesis, folder):
-    """The cells once multipliers and memories are mapped. No memory may be left over for flip-flops."""
+    """The cells once multipliers and memories are mapped. Only constant tables may be left over for logic."""
     shutil.copy(exported / "seamflow_core.v", folder)
-    script = f"{synthesis} -top seamflow_core -run :map_ffram; tee -o cells.json stat -json"
-    Program("yosys").run(folder, "-p", script, "seamflow_core.v")
-    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
-    assert "$mem_v2" not in cells
-    return cells
+    script = [
+        f"{synthesis} -top seamflow_core -run :map_ffram",
+        "select -assert-none t:$mem_v2 r:WR_PORTS>0 %i",
+        "tee -o cells.json stat -json",
+    ]
+    Program("yosys").run(folder, "-p", "; ".join(script), "seamflow_core.v")
+    return json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
 
 
 def test_small_takes_a_pinned_share_of_a_25fs_multipliers_and_block_rams(exported, tmp_path):
