@@ -57,7 +57,7 @@ class Engine(wiring.Component):
             second = [entrance.take(pixel, "second") << words.grey for pixel in self.second.payload]
             state = entrance.take(self.prior.payload.state, "state")
             cells, doubts = _chip_cells(first, second, prior, state, controls, words)
-            rows_ready = 1
+            rows_ready = None
         else:
             ring = RowRing(m, config, entrance, self.second, job)
             geometry = SimpleNamespace(

@@ -74,8 +74,14 @@ class Entrance:
             interval=self._interval,
         )
 
-    def join(self, inputs: Sequence[stream.Interface], allowed: Value | int = 1) -> None:
-        """Take a beat from all of these streams at once."""
+    def join(self, inputs: Sequence[stream.Interface], allowed: Value | None = None) -> None:
+        """Take a beat from all of these streams at once, while `allowed`.
+
+        The start needs a beat's time to clear the counters, and `allowed` must stay low for that long after it.
+        """
+        if allowed is None:
+            started = Pipeline(self._m, self.start)
+            allowed = ~Cat(started.valid(clocks + 1) for clocks in range(self._interval)).any()
         self._m.d.comb += self._offered.eq(Cat(source.valid for source in inputs).all() & allowed)
         for source in inputs:
             self._m.d.comb += source.ready.eq(self._open & self._offered)
