@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seamflow.datasets import endpoint_error, find_pairs
+from seamflow.study.peers import dis_medium
 
 Method = Callable[[NDArray[np.uint8], NDArray[np.uint8]], NDArray]
 """Two grey frames to flow."""
@@ -59,7 +60,6 @@ def dis(preset: int) -> Method:
     return lambda first, second: cv2.DISOpticalFlow.create(preset).calc(first, second, None)  # type: ignore[call-overload]
 
 
-dis_medium = dis(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
 PEERS: dict[str, Method] = {
     "DIS ultrafast": dis(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST),
     "DIS medium": dis_medium,

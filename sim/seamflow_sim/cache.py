@@ -33,6 +33,11 @@ def design_key(config: Config) -> str:
     return key(config.model_dump_json(), _source_key())
 
 
+def built_in(config: Config) -> Config:
+    """The part of a configuration that no register can change, to name a build by."""
+    return Config.model_construct(hardware=config.hardware, formats=config.formats)
+
+
 @functools.cache
 def _source_key() -> str:
     # Read once, so that the key goes on describing the code that this process imported.

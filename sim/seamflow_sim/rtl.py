@@ -49,10 +49,8 @@ def program(config: Config, traced: bool = False, fast: bool = True) -> Path:
         (folder / "design.vlt").write_text(VERILATOR_CONFIG)
         verilator.build(folder, TOP, ["design.vlt", "design.v", glue], options, fast)
 
-    built_in = Config.model_construct(hardware=config.hardware, formats=config.formats)
-    name = cache.key(
-        cache.design_key(built_in), tools.find("verilator"), glue.read_text(), VERILATOR_CONFIG, options, fast
-    )
+    design = cache.design_key(cache.built_in(config))
+    name = cache.key(design, tools.find("verilator"), glue.read_text(), VERILATOR_CONFIG, options, fast)
     return cache.folder("cores", name, make) / "model"
 
 

@@ -19,8 +19,14 @@ from seamflow_hdl.cost import cost
 from seamflow_hdl.engine import Engine
 from seamflow_sim import cache
 from seamflow_sim.fpga.synthesis import cells
+from seamflow_sim.fpga.targets import TARGETS
 
-PART = {"multipliers": 156, "memory_bits": 208 * 18_432, "luts": 83_640}
+_ROOM = TARGETS["ecp5-85f-8"].room
+PART = {
+    "multipliers": _ROOM["multipliers"],
+    "memory_bits": _ROOM["block_rams"] * 18_432,
+    "luts": _ROOM["luts"],
+}
 """An ECP5-85F, whose shares put the resources on one scale."""
 WORD_BIT_PRICE = 0.001
 """A guess at the logic for one more bit in one word, as a share of that part, for when LUTs are not counted."""
@@ -74,11 +80,6 @@ def measure(yardstick: Yardstick, config: Config) -> dict[str, Any]:
     return {"scores": yardstick.score(results), "saturations": saturations}
 
 
-def design(config: Config) -> Config:
-    """The part of a configuration that is built in, to name a build by."""
-    return Config.model_construct(hardware=config.hardware, formats=config.formats)
-
-
 def resources(config: Config, luts: bool) -> dict[str, int]:
     """Of the pass engine, which holds nearly all that word lengths change. Cached, as no input affects them."""
 
@@ -90,6 +91,6 @@ def resources(config: Config, luts: bool) -> dict[str, int]:
             gc.enable()
 
     counts = json.loads(
-        (cache.folder("cost", cache.design_key(design(config)), count) / "cost.json").read_text()
+        (cache.folder("cost", cache.design_key(cache.built_in(config)), count) / "cost.json").read_text()
     )
     return counts | {"luts": cells(Engine(config))["luts"]} if luts else counts

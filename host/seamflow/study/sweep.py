@@ -13,7 +13,7 @@ import numpy as np
 
 from seamflow.study.axes import MOST_POINTS, Axes
 from seamflow.study.bounds import Bounds
-from seamflow.study.points import Point, Yardstick, design, measure, resources
+from seamflow.study.points import Point, Yardstick, measure, resources
 from seamflow.study.samples import Sample
 from seamflow.study.signals import SIGNALS, length_keys
 from seamflow.study.workers import Journal, Workers
@@ -75,7 +75,7 @@ class Sweep:
     def run(self, stage: str, variants: Iterable[Changes]) -> list[Point]:
         """Measure and cost each variant that can work."""
         configs = [config for changes in variants if (config := self._workable(changes))]
-        builds = {config: cache.key(design(config), self._luts) for config in configs}
+        builds = {config: cache.key(cache.built_in(config), self._luts) for config in configs}
         tasks = {name: (resources, config, self._luts) for config, name in builds.items()}
         self._journal.complete(tasks | self._measurements(configs), stage)
         for config, build in builds.items():
