@@ -17,9 +17,9 @@ from seamflow.datasets import endpoint_error
 from seamflow.study import peers
 from seamflow.study.scores import Tally, distance, steps
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.field import Field
-from seamflow_golden.presets import PRESETS
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.presets import PRESETS
 
 Figures = dict[str, float]
 Mask = NDArray[np.bool_]

@@ -12,9 +12,9 @@ from common import data_folder, samples, seconds
 from numpy.typing import NDArray
 
 from seamflow import scenes
-from seamflow.frames import Clip
+from seamflow.io.frames import Clip
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_sim import rtl
 
 Frames = Sequence[NDArray[np.uint8]]

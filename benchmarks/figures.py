@@ -20,8 +20,8 @@ import cv2
 from common import PEERS, SETS, Method, dis, errors, score, seconds
 
 import seamflow
-from seamflow_golden.config import Config
-from seamflow_golden.presets import PRESETS
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.presets import PRESETS
 from seamflow_hdl.boards import BOARDS
 from seamflow_sim import cache, rtl
 from seamflow_sim.fpga.targets import TARGETS

@@ -17,7 +17,7 @@ from common import dis_medium, seconds
 
 import seamflow
 from seamflow import scenes
-from seamflow.images import encode_png
+from seamflow.io.images import encode_png
 
 Case = tuple[str, Callable[[], object]]
 

@@ -18,9 +18,9 @@ from PIL import Image
 from seamflow import scenes
 from seamflow.study.scores import distance
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.dynamics import dynamics, energy, steady_state
 from seamflow_golden.engine import run_pass
+from seamflow_golden.spec.config import Config
 
 FOLDER = Path(__file__).parents[1] / "docs" / "theory"
 CHIP = Config.preset("chip")

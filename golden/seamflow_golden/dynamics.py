@@ -19,9 +19,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import spsolve
 from scipy.special import expit
 
-from .config import Config
 from .errors import InputError, SeamflowError
-from .plan import BRIGHTNESS_FLOOR
+from .spec.config import Config
+from .spec.words import BRIGHTNESS_FLOOR
 
 Image = NDArray[np.uint8]
 Values = NDArray[np.float64]

@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .arithmetic import Plane
-from .array import array
-from .confidence import confidence, doubt
-from .config import Config
-from .data_term import CU, data_term
-from .derivatives import blend
-from .median import median
-from .plan import Controls, Words
-from .thresholds import discounts, violation
+from .blocks.arithmetic import Plane
+from .blocks.array import array
+from .blocks.confidence import confidence, doubt
+from .blocks.data_term import CU, data_term
+from .blocks.derivatives import blend
+from .blocks.median import median
+from .blocks.thresholds import discounts, violation
+from .blocks.warp import warp
+from .spec.config import Config
+from .spec.words import Controls, Words
 from .usage import Usage
-from .warp import warp
 
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .config import CONFIDENCE_BITS, Config
+from .blocks.pyramid import pyramid, upsample
 from .engine import Pass, run_pass
 from .field import Field
-from .pyramid import pyramid, upsample
+from .spec.config import CONFIDENCE_BITS, Config
 from .usage import Usage
 
 Image = NDArray[np.uint8]

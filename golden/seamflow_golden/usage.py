@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arithmetic import Plane
+from .blocks.arithmetic import Plane
 
 
 @dataclass

@@ -7,15 +7,15 @@ from amaranth.hdl import Module, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from seamflow_golden.config import Config
-from seamflow_golden.plan import Words
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.words import Words
 
-from .entrance import Entrance
-from .flow_unit import Term, Vector
-from .pipeline import Steady, mux, pack
-from .ports import controls_layout, vector_layout
-from .stages import Cells, stages
-from .window import raster_of
+from .blocks.array import Cells, stages
+from .blocks.flow_unit import Term, Vector
+from .engine.entrance import Entrance
+from .engine.ports import controls_layout, vector_layout
+from .lib.pipeline import Steady, mux, pack
+from .lib.window import raster_of
 
 CONTROLS = ("relaxation", "line_threshold", "line_rate", "leak", "lines")
 

@@ -4,8 +4,8 @@ from importlib import import_module
 
 from amaranth.lib import wiring
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 
 TOPS = ("core", "engine", "array")
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from seamflow import datasets, scenes, vfc
     from seamflow.api import clean_flow, dynamics, estimate, track
-    from seamflow.flow_files import read_flow, write_flow
+    from seamflow.io.flow_files import read_flow, write_flow
     from seamflow.result import Result
-    from seamflow_golden.config import Config
     from seamflow_golden.errors import InputError, SeamflowError
+    from seamflow_golden.spec.config import Config
 
 __all__ = [
     "Config",
@@ -34,7 +34,7 @@ __all__ = [
 # Names load on first use, so that the command line starts without NumPy.
 _MODULES = ("datasets", "scenes", "vfc")
 _HOMES = {
-    "Config": "seamflow_golden.config",
+    "Config": "seamflow_golden.spec.config",
     "InputError": "seamflow_golden.errors",
     "SeamflowError": "seamflow_golden.errors",
     "Result": "seamflow.result",
@@ -42,8 +42,8 @@ _HOMES = {
     "dynamics": "seamflow.api",
     "estimate": "seamflow.api",
     "track": "seamflow.api",
-    "read_flow": "seamflow.flow_files",
-    "write_flow": "seamflow.flow_files",
+    "read_flow": "seamflow.io.flow_files",
+    "write_flow": "seamflow.io.flow_files",
 }
 
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seamflow.flow_files import shorter_than
-from seamflow.frames import Clip, Picture, Source
+from seamflow.io.flow_files import shorter_than
+from seamflow.io.frames import Clip, Picture, Source
 from seamflow.result import Result
 from seamflow.segments import Segmenter
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 
 if TYPE_CHECKING:
     from seamflow_golden.dynamics import Trajectory

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.flow_files import Flow, read_flow
-from seamflow.images import decode_image, to_grey
+from seamflow.io.flow_files import Flow, read_flow
+from seamflow.io.images import decode_image, to_grey
 from seamflow_golden.errors import InputError
 
 

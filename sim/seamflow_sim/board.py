@@ -10,9 +10,9 @@ import serial
 from amaranth.lib import data
 from numpy.typing import NDArray
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import SeamflowError
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.boards import BOARDS
 from seamflow_hdl.boards.link import BAUD, BEAT, BLOCK_WORDS, CHECKSUM, HEAD, STATUS, Operation
 

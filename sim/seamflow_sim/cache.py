@@ -13,7 +13,7 @@ from filelock import FileLock
 
 import seamflow_golden
 import seamflow_hdl
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 
 _FINISHED = ".finished"
 

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError, SeamflowError
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.core.layout import PAGE, Layout
 from seamflow_hdl.core.registers import ERRORS, registers, settings
 

@@ -12,9 +12,9 @@ from subprocess import PIPE, Popen
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError, SeamflowError
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.core import Core, Layout
 

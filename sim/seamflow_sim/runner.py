@@ -14,8 +14,8 @@ import cocotb_tools.config as cocotb_paths
 from amaranth.lib import wiring
 from find_libpython import find_libpython
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError, SeamflowError
+from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 
 from . import cache, tools, verilator

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from seamflow_golden.config import Config
-from seamflow_golden.data_term import data_term
-from seamflow_golden.derivatives import blend
-from seamflow_golden.median import median
-from seamflow_golden.plan import Controls, Words
-from seamflow_golden.pyramid import upsample
+from seamflow_golden.blocks.data_term import data_term
+from seamflow_golden.blocks.derivatives import blend
+from seamflow_golden.blocks.median import median
+from seamflow_golden.blocks.pyramid import upsample
+from seamflow_golden.blocks.warp import warp
 from seamflow_golden.schedule import track
-from seamflow_golden.warp import warp
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.words import Controls, Words
 
 CONFIG = Config.preset()
 WORDS = Words.of(CONFIG)

@@ -1,10 +1,10 @@
 import pytest
 from pydantic import ValidationError
 
-from seamflow_golden.config import Config
-from seamflow_golden.controls import encode_level, encode_shared, level_controls, shared_controls
 from seamflow_golden.errors import InputError
-from seamflow_golden.presets import PRESETS
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import encode_level, encode_shared, level_controls, shared_controls
+from seamflow_golden.spec.presets import PRESETS
 
 
 @pytest.fixture

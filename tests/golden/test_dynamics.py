@@ -7,10 +7,10 @@ import pytest
 
 from seamflow import scenes
 from seamflow_golden import schedule
-from seamflow_golden.config import OMEGAS, Config
 from seamflow_golden.dynamics import Network, dynamics, energy, line_drive, steady_state
 from seamflow_golden.engine import run_pass
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import OMEGAS, Config
 
 CHIP = Config.preset("chip")
 SEEDS = range(12)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 from seamflow_sim import benches
 
 SHORT = {"hardware": {"sweeps": 2, "strip": 64, "reach_x": 8, "reach_y": 3}}

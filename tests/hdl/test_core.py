@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.core import Core
 from seamflow_sim import runner

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from seamflow_golden.config import Config
 from seamflow_golden.field import Field
-from seamflow_golden.presets import PRESETS
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.presets import PRESETS
 from seamflow_hdl.core import Layout, c_header, registers
 from seamflow_hdl.core.registers import build_checksum, markdown_table
 

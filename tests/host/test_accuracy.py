@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from seamflow import Config, scenes
-from seamflow_golden import config as config_module
+from seamflow_golden.spec import config as config_module
 
 DEFAULT = Config.preset()
 

@@ -14,7 +14,7 @@ import seamflow
 from seamflow import api, scenes
 from seamflow.cli import main
 from seamflow.datasets import endpoint_error
-from seamflow.video import Video
+from seamflow.io.video import Video
 from seamflow_sim import rtl
 
 SCENE = scenes.square(96, 64, side=28, velocity=(2.5, -1), length=4)

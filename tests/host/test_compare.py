@@ -12,7 +12,7 @@ import seamflow
 from seamflow import InputError, SeamflowError, scenes, write_flow
 from seamflow.cli import app
 from seamflow.datasets import endpoint_error
-from seamflow.images import encode_png
+from seamflow.io.images import encode_png
 from seamflow.study import gallery, scores
 from seamflow_golden import schedule
 from seamflow_sim import rtl

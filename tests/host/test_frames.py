@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from seamflow import Config, InputError, scenes
-from seamflow.frames import Clip
+from seamflow.io.frames import Clip
 
 FRAMES = scenes.pan(48, 32, length=4).frames
 GREY = FRAMES[:2]

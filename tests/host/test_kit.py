@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from seamflow import kit
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_sim import tools
 from seamflow_sim.fpga.programs import Program
 

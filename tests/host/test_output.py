@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from seamflow import InputError, SeamflowError
-from seamflow.output import output_folder
+from seamflow.io.output import output_folder
 
 
 def contents(folder):

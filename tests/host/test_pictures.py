@@ -1,6 +1,6 @@
 import numpy as np
 
-from seamflow import pictures
+from seamflow.io import pictures
 
 
 def test_the_wheel_is_middleburys():

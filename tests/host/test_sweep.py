@@ -8,11 +8,11 @@ import pytest
 import seamflow
 from seamflow import Config, InputError, SeamflowError, scenes
 from seamflow.cli import app
-from seamflow.images import encode_png
+from seamflow.io.images import encode_png
 from seamflow.study import points
 from seamflow.study import sweep as sweep_module
 from seamflow.study.axes import parse_axes
-from seamflow_hdl.cost import cost
+from seamflow_hdl.engine.cost import cost
 
 FRAMES = scenes.square(24, 24, side=10).frames
 CHIP = Config.preset("chip")

@@ -15,8 +15,8 @@ import pytest
 
 from seamflow import scenes
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.errors import SeamflowError
+from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.boards import BOARDS, BoardTop
 from seamflow_hdl.boards.link import BAUD

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_sim import cache
 
 

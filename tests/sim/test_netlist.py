@@ -6,7 +6,7 @@ import ecp5_cells
 import pytest
 
 from seamflow import kit
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Core
 from seamflow_sim import tools
 from seamflow_sim.fpga.synthesis import synthesise

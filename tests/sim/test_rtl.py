@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from seamflow import scenes
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError, SeamflowError
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
 from seamflow_sim import rtl
 from seamflow_sim.benches.core_rig import assert_same

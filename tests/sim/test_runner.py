@@ -3,7 +3,7 @@ from amaranth.hdl import Module, Signal
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_sim import runner
 
 CONFIG = Config.preset("small")

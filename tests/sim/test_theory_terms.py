@@ -7,8 +7,8 @@ import pytest
 
 from seamflow import scenes
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.dynamics import steady_state
+from seamflow_golden.spec.config import Config
 from seamflow_sim import rtl
 
 SIDE = 16

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 
 from ..core import Core, Layout
 from ..engine import Engine

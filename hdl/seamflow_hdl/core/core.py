@@ -6,9 +6,10 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 
 from ..engine import Engine
+from ..lib.control import delayed
 from .buses import boot_signature, lite_signature, memory_signature, video_signature
 from .intake import FAULTS, Intake
 from .layout import PAGE_BITS
@@ -20,7 +21,6 @@ from .register_file import RegisterFile
 from .registers import settings
 from .sequencer import Sequencer
 from .sizing import Sizing
-from .timing import delayed
 
 
 class Core(wiring.Component):

@@ -8,9 +8,9 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.control import delayed, tally
+from ..lib.streams import Fifo, Join, Split, link
 from .sizing import Sizing
-from .streams import Fifo, Join, Split, link
-from .timing import delayed, tally
 from .walker import Walker, burst_signature
 
 UNANSWERED_BITS = 4

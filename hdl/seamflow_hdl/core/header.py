@@ -2,7 +2,7 @@
 
 import jinja2
 
-from seamflow_golden.config import SMALLEST_LEVEL, Config
+from seamflow_golden.spec.config import SMALLEST_LEVEL, Config
 
 from .layout import FULL_CONFIDENCE, IMAGE_SLOTS, PAGE, Record
 from .registers import Access, registers

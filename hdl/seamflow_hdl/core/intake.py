@@ -5,10 +5,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from ..lib.control import delayed, tally
+from ..lib.streams import SLACK, Fifo, link
 from .buses import video_signature
 from .sizing import PAIR_BITS, Sizing
-from .streams import SLACK, Fifo, link
-from .timing import delayed, tally
 
 BEAT = data.StructLayout({"pair": PAIR_BITS, "starts": 1, "follows": 1})
 """On the beat that `starts` a frame, `follows` says that the frame before it arrived whole."""

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow_golden.config import CONFIDENCE_BITS, Config
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import CONFIDENCE_BITS, Config
 
 PAGE_BITS = 12
 PAGE = 1 << PAGE_BITS

@@ -6,12 +6,12 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.control import delayed
+from ..lib.streams import Skid
 from .buses import memory_signature
 from .dma import read_signature, write_signature
 from .layout import PAGE_BITS
 from .sizing import Sizing
-from .streams import Skid
-from .timing import delayed
 
 INCREMENTING = 0b01
 BUFFERABLE_MODIFIABLE = 0b0011

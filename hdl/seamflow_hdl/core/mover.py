@@ -7,12 +7,12 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..ports import engine_signature, prior_layout, result_layout, second_pixels
+from ..engine.ports import engine_signature, prior_layout, result_layout, second_pixels
+from ..lib.control import Settling, delayed, tally
+from ..lib.streams import Skid, Split, link
 from .dma import Reader, Writer, read_signature, write_signature
 from .sequencer import task_layout
 from .sizing import Sizing
-from .streams import Skid, Split, link
-from .timing import Settling, delayed, tally
 from .upsample import Upsample
 
 IMAGE_DEPTH = 64

@@ -5,11 +5,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from seamflow_golden.config import SMALLEST_FRAME, SMALLEST_LEVEL
+from seamflow_golden.spec.config import SMALLEST_FRAME, SMALLEST_LEVEL
 
+from ..lib.control import Settling, delayed, tally
 from .layout import IMAGE_SLOTS, PAGE_BITS
 from .sizing import Sizing
-from .timing import Settling, delayed, tally
 
 
 class Planner(wiring.Component):

@@ -5,13 +5,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from ..lib.control import Settling, delayed, tally
+from ..lib.streams import Fifo, Join
 from .dma import Writer, write_signature
 from .intake import BEAT
 from .layout import IMAGE_SLOTS
 from .reduce import Reduce
 from .sizing import PAIR_BITS, Sizing
-from .streams import Fifo, Join
-from .timing import Settling, delayed, tally
 
 FRAME = data.StructLayout({"slot": range(IMAGE_SLOTS), "follows": 1})
 """A pyramid that is in memory. If it `follows` the one before, the two make a pair."""

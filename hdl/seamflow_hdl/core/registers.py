@@ -4,8 +4,8 @@ import enum
 import zlib
 from dataclasses import dataclass
 
-from seamflow_golden.config import Config
-from seamflow_golden.controls import encode_level, encode_shared, level_controls, shared_controls
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import encode_level, encode_shared, level_controls, shared_controls
 
 from .layout import PAGE_BITS
 from .sizing import Sizing

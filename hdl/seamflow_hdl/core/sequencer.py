@@ -4,14 +4,14 @@ from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from seamflow_golden.config import Config
-from seamflow_golden.controls import level_controls, shared_controls
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import level_controls, shared_controls
 
-from ..ports import controls_layout
+from ..engine.ports import controls_layout
+from ..lib.control import Settling
 from .pyramid import FRAME
 from .registers import settings
 from .sizing import Sizing
-from .timing import Settling
 
 
 def settings_layout(config: Config) -> data.StructLayout:

@@ -7,7 +7,7 @@ from amaranth.hdl import Shape, signed, unsigned
 from amaranth.lib import data
 from amaranth.utils import ceil_log2, exact_log2
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 
 from .layout import IMAGE_SLOTS, PAGE_BITS, Layout, Record
 

@@ -4,10 +4,10 @@ from amaranth.hdl import Cat, EnableInserter, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..ports import vector_layout
+from ..engine.ports import vector_layout
+from ..lib.control import delayed, tally
+from ..lib.streams import ram
 from .sizing import Sizing
-from .streams import ram
-from .timing import delayed, tally
 
 
 class Upsample(wiring.Component):

@@ -4,8 +4,8 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.control import tally
 from .sizing import Sizing
-from .timing import tally
 
 
 def burst_signature(sizing: Sizing) -> stream.Signature:

@@ -1,4 +1,4 @@
-"""The operations of `seamflow_golden.arithmetic`, as expressions for the accumulator."""
+"""The operations of `seamflow_golden.blocks.arithmetic`, as expressions for the accumulator."""
 
 from .assembler import Expression, Number, Op, Routine, Step
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from seamflow_golden import array
+from seamflow_golden.blocks import array
 
 
 class Op(IntEnum):

@@ -5,11 +5,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
-from seamflow_golden.plan import Words
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.words import Words
 
-from ..ports import engine_signature
+from ..engine.ports import engine_signature
 from . import program
 from .assembler import Lane, Op, Port, Routine, Side, Word
 

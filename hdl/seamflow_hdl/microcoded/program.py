@@ -5,12 +5,18 @@ from functools import reduce
 from operator import add
 from typing import Literal, NamedTuple
 
-from seamflow_golden.array import EAST, NORTH, SOUTH, WEST
-from seamflow_golden.confidence import DOUBT_COST, DOUBT_ONSET, MOST_DOUBT, ROUGHNESS_COST, ROUGHNESS_FLOOR
-from seamflow_golden.config import CONFIDENCE_BITS, LEAK_SHIFT
-from seamflow_golden.controls import WEIGHT_BIAS, WEIGHT_OFF
-from seamflow_golden.plan import UPDATE_GUARD, Words
-from seamflow_golden.thresholds import MOST_DISCOUNT, VIOLATION_LIMIT
+from seamflow_golden.blocks.array import EAST, NORTH, SOUTH, WEST
+from seamflow_golden.blocks.confidence import (
+    DOUBT_COST,
+    DOUBT_ONSET,
+    MOST_DOUBT,
+    ROUGHNESS_COST,
+    ROUGHNESS_FLOOR,
+)
+from seamflow_golden.blocks.thresholds import MOST_DISCOUNT, VIOLATION_LIMIT
+from seamflow_golden.spec.config import CONFIDENCE_BITS, LEAK_SHIFT
+from seamflow_golden.spec.controls import WEIGHT_BIAS, WEIGHT_OFF
+from seamflow_golden.spec.words import UPDATE_GUARD, Words
 
 from .arithmetic import (
     ceiled,

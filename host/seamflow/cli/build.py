@@ -44,7 +44,7 @@ def build(
     """Synthesise, place and route. Each target has a preset and a clock of its own unless you give one."""
     from rich.console import Console
 
-    from seamflow.output import output_folder
+    from seamflow.io.output import output_folder
     from seamflow_hdl import tops
     from seamflow_hdl.boards import BOARDS, BoardTop
     from seamflow_sim.fpga.routing import route

@@ -22,9 +22,10 @@ def clean(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Clean a flow field from any source."""
-    from seamflow import api, result_files
-    from seamflow.flow_files import read_flow
-    from seamflow.output import output_folder
+    from seamflow import api
+    from seamflow.io import result_files
+    from seamflow.io.flow_files import read_flow
+    from seamflow.io.output import output_folder
 
     kinds = result_files.parse_kinds(save, KINDS)
     with output_folder(output, result_files.PATTERNS, overwrite, [first, second, flow]) as out:

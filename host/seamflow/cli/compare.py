@@ -31,7 +31,7 @@ def compare(
 ) -> None:
     """Compare fixed with float, and both with the truth. Past a bound, write the report and fail."""
     from seamflow.cli.progress import progress
-    from seamflow.output import output_folder
+    from seamflow.io.output import output_folder
     from seamflow.study import comparison
     from seamflow.study.bounds import Bounds
     from seamflow.study.gallery import Gallery

@@ -21,10 +21,11 @@ def demo(
     """Run the RTL on a built-in scene; write pictures and figures."""
     import numpy as np
 
-    from seamflow import estimate, pictures, result_files, scenes
+    from seamflow import estimate, scenes
     from seamflow.datasets import endpoint_error
-    from seamflow.images import encode_png
-    from seamflow.output import output_folder
+    from seamflow.io import pictures, result_files
+    from seamflow.io.images import encode_png
+    from seamflow.io.output import output_folder
 
     config = options.load_config(preset, config_file)
     scene = scenes.square() if config.chip else scenes.demo()

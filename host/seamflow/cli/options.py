@@ -10,8 +10,8 @@ import typer
 from seamflow_golden.errors import InputError
 
 if TYPE_CHECKING:
-    from seamflow.frames import Clip
-    from seamflow_golden.config import Config
+    from seamflow.io.frames import Clip
+    from seamflow_golden.spec.config import Config
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ White = Annotated[
 
 def load_config(preset: str | None, file: Path | None) -> "Config":
     """The configuration that `--preset` and `--config` ask for."""
-    from seamflow_golden.config import Config
+    from seamflow_golden.spec.config import Config
 
     return Config.load(file, preset) if file else Config.preset(preset or "default")
 
@@ -60,7 +60,7 @@ def open_clip(
     white: float | None = None,
 ) -> "Clip":
     """The frames that INPUT, `--size`, `--scale`, `--frames` and `--white` ask for."""
-    from seamflow.frames import Clip, natural_order
+    from seamflow.io.frames import Clip, natural_order
 
     if len(inputs) > 2 and inputs == sorted(inputs) != natural_order(inputs):
         log.warning("using the images in the order given, which puts 10 before 2; a folder goes by number")

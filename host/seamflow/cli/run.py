@@ -35,9 +35,10 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compute flow, motion boundaries and segments from frames."""
-    from seamflow import api, result_files
+    from seamflow import api
     from seamflow.cli.progress import progress
-    from seamflow.output import output_folder
+    from seamflow.io import result_files
+    from seamflow.io.output import output_folder
 
     config = options.load_config(preset, config_file)
     clip = options.open_clip(inputs, config, size, scale, frames, white)

@@ -12,7 +12,7 @@ from seamflow_golden.errors import InputError
 
 if TYPE_CHECKING:
     from seamflow.study.samples import Sample
-    from seamflow_golden.config import Config
+    from seamflow_golden.spec.config import Config
 
 Inputs = Annotated[
     list[Path],

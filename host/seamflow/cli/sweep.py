@@ -10,7 +10,7 @@ from seamflow_golden.errors import InputError, SeamflowError
 
 if TYPE_CHECKING:
     from seamflow.study.sweep import Changes, Sweep
-    from seamflow_golden.config import Config
+    from seamflow_golden.spec.config import Config
 
 RESULTS = ("sweep.csv", "sweep.json", "sweep.png", "cheapest.toml")
 
@@ -56,7 +56,7 @@ def sweep(
     With no bound, that is 1.25 times the starting configuration's distance from float. Run the same command
     again to resume an interrupted sweep.
     """
-    from seamflow.output import output_folder
+    from seamflow.io.output import output_folder
     from seamflow.study import sweep_files, workers
     from seamflow.study.axes import parse_axes
     from seamflow.study.bounds import Bounds

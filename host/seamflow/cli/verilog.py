@@ -16,7 +16,7 @@ def verilog(
 ) -> None:
     """Write the Verilog, with a FuseSoC file, a C header and a self-checking bench."""
     from seamflow import kit
-    from seamflow.output import output_folder
+    from seamflow.io.output import output_folder
 
     files = kit.files(load_config(preset, config), top)
     with output_folder(output, files, overwrite, [config] if config else []) as folder:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seamflow import scenes
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_hdl import export, tops
 from seamflow_hdl.core import Layout, c_header
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from seamflow.study.signals import SIGNALS, length_keys
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 
 Axes = dict[str, list[Any]]
 

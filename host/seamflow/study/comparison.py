@@ -10,7 +10,7 @@ import numpy as np
 
 from seamflow import cleanup
 from seamflow.api import choose_engine
-from seamflow.flow_files import Flow
+from seamflow.io.flow_files import Flow
 from seamflow.study import peers
 from seamflow.study.bounds import Bounds
 from seamflow.study.gallery import Gallery
@@ -18,8 +18,8 @@ from seamflow.study.samples import Sample, fields
 from seamflow.study.scores import Tally, steps
 from seamflow.study.signals import usage_table
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_golden.usage import Usage
 
 Report = dict[str, Any]

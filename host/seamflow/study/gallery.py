@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow import pictures
-from seamflow.flow_files import Flow
-from seamflow.pictures import Picture
+from seamflow.io import pictures
+from seamflow.io.flow_files import Flow
+from seamflow.io.pictures import Picture
 from seamflow.study.samples import Sample
 from seamflow.study.scores import distance
 from seamflow_golden.field import Field

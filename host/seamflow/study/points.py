@@ -12,11 +12,11 @@ from seamflow.study.samples import Sample, fields
 from seamflow.study.scores import Tally
 from seamflow.study.signals import word_bits
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_golden.usage import Usage
-from seamflow_hdl.cost import cost
 from seamflow_hdl.engine import Engine
+from seamflow_hdl.engine.cost import cost
 from seamflow_sim import cache
 from seamflow_sim.fpga.synthesis import cells
 from seamflow_sim.fpga.targets import TARGETS

@@ -11,7 +11,7 @@ from rich.table import Table
 from seamflow.study import gallery, peers, scores
 from seamflow.study.bounds import MEANINGS
 from seamflow.study.comparison import Report
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 
 
 class Column(NamedTuple):

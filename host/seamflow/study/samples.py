@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from seamflow.api import Engine
 from seamflow.datasets import Pair
-from seamflow.flow_files import Flow, read_flow
-from seamflow.frames import Clip, natural_order
-from seamflow_golden.config import Config
+from seamflow.io.flow_files import Flow, read_flow
+from seamflow.io.frames import Clip, natural_order
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 
 
 @dataclass(frozen=True)

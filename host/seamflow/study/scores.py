@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.flow_files import Flow
+from seamflow.io.flow_files import Flow
 
 Lines = NDArray[np.bool_]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from seamflow_golden.formats import Format, Formats
+from seamflow_golden.spec.formats import Format, Formats
 from seamflow_golden.usage import Usage
 
 SIGNALS = tuple(name for name in Formats.model_fields if name != "rounding")

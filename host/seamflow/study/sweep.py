@@ -17,8 +17,8 @@ from seamflow.study.points import Point, Yardstick, measure, resources
 from seamflow.study.samples import Sample
 from seamflow.study.signals import SIGNALS, length_keys
 from seamflow.study.workers import Journal, Workers
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 from seamflow_sim import cache
 
 Changes = Mapping[str, Any]

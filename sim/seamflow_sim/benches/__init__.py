@@ -6,8 +6,8 @@ from typing import Any
 
 from amaranth.lib import wiring
 
-from seamflow_golden.config import Config
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.array import Array
 from seamflow_hdl.core import Core
 from seamflow_hdl.engine import Engine

@@ -6,10 +6,10 @@ import cocotb
 import numpy as np
 from amaranth.hdl import signed
 
-from seamflow_golden.arithmetic import Plane
-from seamflow_golden.array import array
-from seamflow_golden.config import Config
-from seamflow_golden.plan import Controls, Words
+from seamflow_golden.blocks.arithmetic import Plane
+from seamflow_golden.blocks.array import array
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.words import Controls, Words
 from seamflow_hdl.array import CONTROLS, array_signature
 
 from ..runner import bench_config

@@ -5,7 +5,7 @@ import random
 import cocotb
 import numpy as np
 
-from seamflow_golden.config import Config
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.core.layout import PAGE
 from seamflow_hdl.core.registers import ERRORS, Access, registers, settings
 

@@ -19,8 +19,8 @@ from cocotbext import axi
 from numpy.typing import NDArray
 
 from seamflow_golden import schedule
-from seamflow_golden.config import Config
 from seamflow_golden.field import Field
+from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
 
 from ..driver import Driver

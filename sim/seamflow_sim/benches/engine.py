@@ -7,10 +7,10 @@ import numpy as np
 from amaranth.hdl import signed
 from scipy import ndimage
 
-from seamflow_golden.arithmetic import Plane
-from seamflow_golden.config import LINE_RATES, OMEGAS, Config
+from seamflow_golden.blocks.arithmetic import Plane
 from seamflow_golden.engine import run_pass
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import LINE_RATES, OMEGAS, Config
 
 from ..runner import bench_config
 from .passes import INPUTS, begin, check_pass, send_pass

@@ -6,10 +6,10 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from seamflow_golden.config import OMEGAS
-from seamflow_golden.flow_unit import ABSENT, CUT, current, flow_unit
-from seamflow_golden.plan import Controls, Words
-from seamflow_hdl.flow_unit import Term
+from seamflow_golden.blocks.flow_unit import ABSENT, CUT, current, flow_unit
+from seamflow_golden.spec.config import OMEGAS
+from seamflow_golden.spec.words import Controls, Words
+from seamflow_hdl.blocks.flow_unit import Term
 
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock

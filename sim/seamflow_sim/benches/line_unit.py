@@ -5,9 +5,9 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from seamflow_golden.config import LINE_RATES
-from seamflow_golden.line_unit import line_unit, step_size
-from seamflow_golden.plan import Controls, Words
+from seamflow_golden.blocks.line_unit import line_unit, step_size
+from seamflow_golden.spec.config import LINE_RATES
+from seamflow_golden.spec.words import Controls, Words
 
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock

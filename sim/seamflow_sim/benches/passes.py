@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from seamflow_golden.arithmetic import Plane
-from seamflow_golden.config import Config
-from seamflow_golden.controls import encode_level, encode_shared
+from seamflow_golden.blocks.arithmetic import Plane
 from seamflow_golden.engine import Pass, run_pass
-from seamflow_hdl.ports import job_layout, prior_layout, result_layout, second_pixels
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import encode_level, encode_shared
+from seamflow_hdl.engine.ports import job_layout, prior_layout, result_layout, second_pixels
 
 from .ports import (
     Transfer,

@@ -12,7 +12,7 @@ from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from seamflow_golden.arithmetic import Plane
+from seamflow_golden.blocks.arithmetic import Plane
 
 PERIOD_NS = 10
 PATIENCE = 5000

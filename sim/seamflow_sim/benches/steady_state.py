@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 from scipy import ndimage
 
-from seamflow_golden.arithmetic import Plane
+from seamflow_golden.blocks.arithmetic import Plane
 from seamflow_golden.dynamics import line_drive, steady_state
 
 from ..runner import bench_config

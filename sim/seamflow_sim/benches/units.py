@@ -8,12 +8,12 @@ from amaranth.hdl import Module, ShapeLike, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from seamflow_golden.config import Config
-from seamflow_golden.plan import Words
-from seamflow_hdl.flow_unit import Link, Term, Vector, flow_unit, inflow
-from seamflow_hdl.line_unit import line_unit, step_size
-from seamflow_hdl.pipeline import Pipeline, Timed, ready
-from seamflow_hdl.ports import controls_layout
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.words import Words
+from seamflow_hdl.blocks.flow_unit import Link, Term, Vector, flow_unit, inflow
+from seamflow_hdl.blocks.line_unit import line_unit, step_size
+from seamflow_hdl.engine.ports import controls_layout
+from seamflow_hdl.lib.pipeline import Pipeline, Timed, ready
 
 SIDES = ("west", "east", "north", "south")
 

@@ -1,0 +1,364 @@
+"""The one configuration that the models, the hardware and the host all read."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from ..errors import InputError
+from .formats import Formats, Section
+from .presets import PRESETS
+
+FILE_VERSION = 1
+SMALLEST_FRAME = 8
+"""The shortest side that the models and the pass engine take."""
+SMALLEST_LEVEL = 8
+"""Pyramid levels with a shorter side mislead more than they help, and are skipped."""
+MULTIPLIER_BITS = 18
+LEAK_SHIFT = 4
+CONFIDENCE_BITS = 6
+OMEGAS = (1.0, 1.5, 1.75, 1.875)
+LINE_RATES = (1.0, 0.5, 0.25, 0.125)
+
+
+def _among(*choices: float) -> AfterValidator:
+    def check(value: float) -> float:
+        if value not in choices:
+            listed = ", ".join(f"{choice:g}" for choice in choices)
+            raise ValueError(f"must be one of {listed}, as the hardware shifts instead of multiplying")
+        return value
+
+    return AfterValidator(check)
+
+
+Weight = Annotated[float, _among(0, *(2.0**k for k in range(-4, 3)))]
+
+
+class Hardware(Section):
+    """Built in: changing any of these gives different Verilog."""
+
+    model: Literal["pyramid", "chip"] = Field(
+        default="pyramid",
+        description="pyramid: warp, weights and gradient constraints; chip: the 2002 network on one scale",
+    )
+    clocks_per_pair: Literal[1, 2, 4, 8, 16, 32] = Field(
+        default=1,
+        description="clocks between pairs of pixels; a slower rate shares multipliers, with equal results",
+    )
+    sweeps: int = Field(
+        default=8, ge=1, le=16, description="red-black sweeps in a pass; the array has two stages each"
+    )
+    median: bool = Field(default=True, description="a 3x3 median after every pass")
+    strip: int = Field(
+        default=980,
+        ge=16,
+        le=4096,
+        multiple_of=4,
+        description="columns in the line buffers; wider frames go in strips",
+    )
+    reach_x: int = Field(
+        default=64, ge=4, le=128, multiple_of=4, description="columns that the warp can look aside"
+    )
+    reach_y: int = Field(default=16, ge=1, le=64, description="rows that the warp can look up or down")
+    levels: int = Field(default=7, ge=1, le=8, description="the most pyramid levels")
+    max_width: int = Field(default=3840, ge=16, le=8190, description="the widest frame")
+    max_height: int = Field(default=2160, ge=16, le=8190, description="the tallest frame")
+    bus_bits: Literal[32, 64, 128] = Field(default=128, description="data width of the AXI4 master")
+
+
+class Settings(Section):
+    """Run time: registers that every level shares."""
+
+    smoothness: Annotated[float, _among(*(2.0**k for k in range(-2, 14)))] = Field(
+        default=2.0,
+        description="rho, the conductance of a link: a power of two (for chip, in grey levels squared)",
+    )
+    bias: float = Field(
+        default=0.0, ge=0, description="sigma, the pull towards the reference motion, in rho's units"
+    )
+    reference: tuple[float, float] = Field(default=(0.0, 0.0), description="w_ref, in pixels a frame")
+    relaxation: Annotated[float, _among(*OMEGAS)] = Field(
+        default=1.875, description="omega: 1, 1.5, 1.75 or 1.875"
+    )
+    line_threshold: float = Field(default=0.4375, gt=0, description="alpha, the price of cutting a link")
+    flow_drive: float = Field(
+        default=1.0, gt=0, description="beta: how a step in the flow drives a line unit"
+    )
+    violation_drive: float = Field(
+        default=0.0,
+        ge=0,
+        description="gamma: how a step in the brightness error, in grey levels, drives a line unit",
+    )
+    line_rate: Annotated[float, _among(*LINE_RATES)] = Field(
+        default=0.25,
+        description="how far a line unit moves towards its drive in a sweep: 1, 0.5, 0.25 or 0.125",
+    )
+    leak: Annotated[float, _among(0, 2.0**-LEAK_SHIFT)] = Field(
+        default=0.0625, description="the share of rho that a cut link keeps: 0 or 0.0625"
+    )
+    image_edge: int = Field(
+        default=8, ge=0, le=255, description="a grey step above this halves alpha; 255 is never"
+    )
+    keep_state: bool = Field(
+        default=False, description="chip only: start from the previous pair's flow and lines"
+    )
+
+
+class Levels(Section):
+    """Run time: an entry for each pyramid level, finest first. A list shorter than passes repeats its last."""
+
+    passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
+        default=(1, 1, 3, 4, 4, 8, 8),
+        min_length=1,
+        description="passes of the engine; its length is the number of levels",
+    )
+    lines: tuple[bool, ...] = Field(
+        default=(True, True, True, True, False), min_length=1, description="whether line units may cut links"
+    )
+    brightness: tuple[Weight, ...] = Field(
+        default=(0.5, 0.5, 0.0),
+        min_length=1,
+        description="weight of the brightness constraint: 0 or a power of two",
+    )
+    gradient: tuple[Weight, ...] = Field(
+        default=(1.0, 2.0, 2.0, 1.0, 0.5, 1.0),
+        min_length=1,
+        description="weight of the gradient constraints: 0 or a power of two",
+    )
+    gradient_floor: tuple[Annotated[int, Field(ge=1, le=15)], ...] = Field(
+        default=(1, 1, 1, 4),
+        min_length=1,
+        description="grey levels of noise that the gradient constraints ignore",
+    )
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level's column of `Levels`."""
+
+    passes: int
+    lines: bool
+    brightness: float
+    gradient: float
+    gradient_floor: int
+
+
+class Config(Section):
+    """An immutable configuration. Start from `preset` or `load`, and make changed copies with `replace`."""
+
+    hardware: Hardware = Hardware()
+    formats: Formats = Formats()
+    settings: Settings = Settings()
+    levels: Levels = Levels()
+
+    @classmethod
+    def preset(cls, name: str = "default") -> Config:
+        if not isinstance(name, str) or name not in PRESETS:
+            raise InputError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+        return cls().replace(PRESETS[name])
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], preset: str | None = None) -> Config:
+        """Read a TOML file. Keys that it leaves out come from `preset`, or else the preset that it names."""
+        try:
+            text = Path(path).read_text(encoding="utf-8-sig")
+            if not text.strip():
+                raise InputError("the file is empty")
+            table = tomllib.loads(text)
+            if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
+                raise InputError(
+                    f"version {version!r} is unknown; this Seamflow reads version {FILE_VERSION}"
+                )
+            named = table.pop("preset", "default")
+            return cls.preset(preset or named).replace(table)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: a TOML file must be saved as UTF-8") from error
+        except tomllib.TOMLDecodeError as error:
+            # Quoting the line shows what an editor hides, such as a no-break space.
+            quoted = [
+                repr(text.split("\n")[int(line) - 1]) for line in re.findall(r"at line (\d+)", str(error))
+            ]
+            raise InputError(": ".join([str(path), str(error), *quoted])) from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def replace(self, changes: Mapping[str, Any]) -> Config:
+        """A validated copy. Keys are dotted, as in `{"formats.flow.fraction": 6}`, or nested as in a file."""
+        values = self.flat()
+        for key, value in _flatten(changes).items():
+            if key not in values:
+                raise InputError(f"unknown key {key!r}; did you mean {_nearest(key, list(values))!r}?")
+            single = isinstance(values[key], tuple) and isinstance(value, int | float)
+            values[key] = (value,) if single else value
+        try:
+            return Config.model_validate(_nest(values))
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = first["msg"].removeprefix("Value error, ")
+            where = ".".join(map(str, first["loc"]))
+            raise InputError(f"{where} = {first['input']!r}: {reason}" if where else reason) from None
+
+    def flat(self) -> dict[str, Any]:
+        """Every value, under the dotted key that `replace` takes."""
+        return _flatten(self.model_dump())
+
+    def to_toml(self) -> str:
+        """The whole configuration as a commented file that `load` reads back."""
+        import tomlkit
+
+        lines = ["# A Seamflow configuration.", f"version = {FILE_VERSION}"]
+        for name, section in self:
+            lines += ["", f"# {type(section).__doc__}", f"[{name}]"]
+            for key, value in section.model_dump(mode="json").items():
+                if isinstance(value, dict):
+                    value, table = tomlkit.inline_table(), value
+                    value.update(table)
+                lines += [f"# {type(section).model_fields[key].description}"]
+                lines += [f"{key} = {tomlkit.item(value).as_string()}"]
+        return "\n".join(lines) + "\n"
+
+    @property
+    def chip(self) -> bool:
+        return self.hardware.model == "chip"
+
+    @property
+    def halo(self) -> int:
+        """Columns beside a strip's inner edge whose results differ from the whole frame's. Even."""
+        return 2 * self.hardware.sweeps + 4
+
+    def level(self, index: int) -> Level:
+        return Level(**{name: values[min(index, len(values) - 1)] for name, values in self.levels})
+
+    def level_sizes(self, width: int, height: int) -> list[tuple[int, int]]:
+        """(width, height) of each pyramid level that a frame of this size uses, finest first."""
+        sizes = [(width, height)]
+        while len(sizes) < len(self.levels.passes) and min(sizes[-1]) >= 2 * SMALLEST_LEVEL - 1:
+            width, height = math.ceil(width / 2), math.ceil(height / 2)
+            sizes.append((width, height))
+        return sizes
+
+    def check_size(self, width: int, height: int) -> None:
+        limit = self.hardware.max_width, self.hardware.max_height
+        if min(width, height) < SMALLEST_FRAME:
+            raise InputError(
+                f"a {width}x{height} frame is too small: each side needs {SMALLEST_FRAME} pixels"
+            )
+        if width > limit[0] or height > limit[1]:
+            raise InputError(
+                f"a {width}x{height} frame is past this configuration's limit of {limit[0]}x{limit[1]}; "
+                "scale it down, or raise hardware.max_width and hardware.max_height"
+            )
+
+    @model_validator(mode="after")
+    def _workable(self) -> Self:
+        hardware, formats, settings = self.hardware, self.formats, self.settings
+        threshold = settings.line_threshold / settings.flow_drive
+        rules = [
+            (
+                len(self.levels.passes) <= hardware.levels,
+                f"levels.passes has {len(self.levels.passes)} entries, but hardware.levels is {hardware.levels}",
+            ),
+            (
+                not self.chip or hardware.levels == 1,
+                "the chip model has one scale: hardware.levels must be 1",
+            ),
+            (self.chip or not settings.keep_state, "settings.keep_state needs the chip model"),
+            (
+                hardware.strip >= 2 * self.halo + 16 or hardware.strip >= hardware.max_width,
+                f"hardware.strip must be at least {2 * self.halo + 16}, to leave columns between its halos",
+            ),
+            (
+                formats.flow.bits <= MULTIPLIER_BITS,
+                f"formats.flow has {formats.flow.bits} bits, but a multiplier takes {MULTIPLIER_BITS}",
+            ),
+            (
+                formats.slope.bits < MULTIPLIER_BITS,
+                f"formats.slope has {formats.slope.bits} bits, but a multiplier takes {MULTIPLIER_BITS - 1} "
+                "and a bit for half-step weights",
+            ),
+            (
+                formats.slope.fraction >= 2,
+                "formats.slope needs 2 fraction bits, as slopes are mostly under 1",
+            ),
+            (formats.flow.integer >= 2, "formats.flow needs 2 integer bits to hold a pixel of motion"),
+            (
+                formats.slope.integer <= 4,
+                "formats.slope has over 4 integer bits, which would make the data term's determinant too wide",
+            ),
+            (
+                formats.line.bits <= 16,
+                "formats.line has over 16 bits, but four states must share a 64-bit word",
+            ),
+            (
+                2 <= formats.line.encode(threshold) <= formats.line.largest,
+                f"formats.line ({formats.line}) cannot hold line_threshold / flow_drive = {threshold:g} "
+                "and its half",
+            ),
+            (
+                all(abs(formats.flow.encode(part)) <= formats.flow.largest for part in settings.reference),
+                f"formats.flow ({formats.flow}) cannot hold settings.reference",
+            ),
+            (
+                settings.bias < 4 * settings.smoothness,
+                "settings.bias must be under 4 times settings.smoothness",
+            ),
+            (
+                settings.bias == 0 or settings.bias / (4 * settings.smoothness) >= 2.0**-formats.gain,
+                f"settings.bias / (4 smoothness) is lost in formats.gain's {formats.gain} fraction bits",
+            ),
+        ]
+        for holds, reason in rules:
+            if not holds:
+                raise ValueError(reason)
+        return self
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    root: dict[str, Any] = {}
+    for key, value in flat.items():
+        *path, leaf = key.split(".")
+        table = root
+        for name in path:
+            table = table.setdefault(name, {})
+        table[leaf] = value
+    return root
+
+
+_SYMBOLS = {
+    "rho": "smoothness",
+    "sigma": "bias",
+    "omega": "relaxation",
+    "alpha": "line_threshold",
+    "beta": "flow_drive",
+    "gamma": "violation_drive",
+}
+
+
+def _nearest(key: str, keys: list[str]) -> str:
+    """The valid key most like this one, which may be in the wrong table or be the paper's symbol."""
+    leaf = key.rpartition(".")[2].lower()
+    leaf = _SYMBOLS.get(leaf, leaf)
+
+    def likeness(valid: str) -> float:
+        pairs = (key.lower(), valid), (leaf, valid.rpartition(".")[2])
+        return sum(difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs)
+
+    return max(keys, key=likeness)

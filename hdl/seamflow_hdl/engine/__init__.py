@@ -1,0 +1,5 @@
+"""The pass engine, which joins the blocks into one stream."""
+
+from .engine import Engine
+
+__all__ = ["Engine"]
