@@ -32,11 +32,11 @@ def passes(
             flow, state = result.flow, result.state
         else:
             flow, state = np.zeros((2, *firsts[-1].shape), np.int32 if exact else np.float32), None
-        for level in reversed(range(len(firsts))):
+        for level in reversed(range(config.finest_level, len(firsts))):
             if level < len(firsts) - 1:
                 flow = upsample(flow, *firsts[level].shape, config.formats.flow.bits)
             for remaining in reversed(range(config.level(level).passes)):
-                final = level == remaining == 0
+                final = level == config.finest_level and remaining == 0
                 result = run_pass(
                     firsts[level], seconds[level], flow, state, config, level, final=final, usage=usage
                 )
@@ -51,7 +51,10 @@ def track(
 
     `usage` collects how much of each format was used.
     """
+    grid = config.settings.grid
+    frame_pixels_per_code = grid / 2**config.formats.flow.fraction  # a level counts in its own pixels
     for result in passes(frames, config, exact, usage):
         if result.confidence is not None:
-            flow = cv2.merge(list(result.flow)).astype(np.float32) / 2**config.formats.flow.fraction
-            yield Field(flow, result.lines, result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1))
+            flow = cv2.merge(list(result.flow)).astype(np.float32) * frame_pixels_per_code
+            confidence = result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1)
+            yield Field(flow, result.lines, confidence, grid=grid)

@@ -39,6 +39,7 @@ def track(
     engine: str = "fixed",
     preset: str | None = None,
     config: Config | str | PathLike[str] | None = None,
+    grid: int | None = None,
     clean: bool = True,
     size: tuple[int, int] | None = None,
     scale: float | None = None,
@@ -55,6 +56,7 @@ def track(
             Verilog, and "board" an FPGA on the serial `port`.
         preset: "default", "quality", "small" or "chip".
         config: a `Config` in place of the preset, or a TOML file of changes to it.
+        grid: 1, 2 or 4 pixels between the engine's vectors, in place of the configuration's `settings.grid`.
         clean: whether `flow` is cleaned, or is `raw_flow`.
         size: (width, height) to resize the frames to. Flow is in pixels of the resized frames.
         scale: a factor to resize them by.
@@ -63,6 +65,8 @@ def track(
         waves: a VCD file for the rtl engine's waveforms.
     """
     config = choose_config(preset, config)
+    if grid is not None:
+        config = config.replace({"settings.grid": grid})
     clip = Clip(frames, config, size=size, scale=scale, span=span, white=white)
     return results(clip, choose_engine(engine, config, waves, port), clean)
 

@@ -6,12 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seamflow import cleanup
+from seamflow.grid import enlarge, enlarge_lines
 from seamflow.segments import MovingObject, Segmenter
 from seamflow_golden.field import Field
 
 
 class Result:
-    """An engine's field and what the host makes of it. Confidence and segments wait until they are read."""
+    """An engine's field and what the host makes of it.
+
+    The flow is cleaned when the result is made. Everything else is worked out when it is first read.
+    """
 
     def __init__(
         self,
@@ -26,27 +30,46 @@ class Result:
         """(H, W): the frames, as the engine saw them."""
         self.index = index
         """The pair's number in its clip, from 0."""
-        self.raw_flow = field.flow
-        """`flow` before cleaning."""
-        self.lines = field.lines
-        """(H, W, 2): the link to the right, and the link below, is cut."""
-        self.raw_confidence = field.confidence
-        """The engine's own confidence in `raw_flow`."""
+        self.grid = field.grid
+        """Pixels between the engine's vectors."""
+        self.grid_flow = field.flow
+        """(ceil(H / grid), ceil(W / grid), 2): the engine's own vectors, in pixels of the frame."""
         self.cycles = field.cycles
         """Simulated clock cycles since the previous result, or the start. None unless the engine is rtl."""
-        self.flow = (
-            cleanup.clean(first, second, field.flow, field.lines, field.confidence) if clean else field.flow
-        )
-        """(H, W, 2) pixels, x right then y down, from the first frame to the second."""
-        self._cleaned, self._segmenter = clean, segmenter
+        self._field, self._segmenter = field, segmenter
+        self._cleaned = None
+        if clean:
+            # A coarse level's confidence misjudges fine patterns, which the frames themselves can settle.
+            weights = field.confidence if field.grid == 1 else None
+            self._cleaned = cleanup.clean(first, second, self.raw_flow, self.lines, weights)
 
     def __repr__(self) -> str:
         return f"<Result of pair {self.index}, {self.first.shape[1]}x{self.first.shape[0]}>"
 
+    @property
+    def flow(self) -> NDArray[np.float32]:
+        """(H, W, 2) pixels, x right then y down, from the first frame to the second."""
+        return self.raw_flow if self._cleaned is None else self._cleaned
+
+    @cached_property
+    def raw_flow(self) -> NDArray[np.float32]:
+        """(H, W, 2): `flow` before cleaning."""
+        return enlarge(self.grid_flow, self.grid, self.first.shape)
+
+    @cached_property
+    def lines(self) -> NDArray[np.bool_]:
+        """(H, W, 2): the link to the right, and the link below, is cut."""
+        return enlarge_lines(self._field.lines, self.grid, self.first.shape)
+
+    @cached_property
+    def raw_confidence(self) -> NDArray[np.float32]:
+        """(H, W): the engine's own confidence in `raw_flow`."""
+        return enlarge(self._field.confidence, self.grid, self.first.shape)
+
     @cached_property
     def confidence(self) -> NDArray[np.float32]:
         """(H, W), from 0 to 1: how far to trust `flow`."""
-        if not self._cleaned:
+        if self._cleaned is None:
             return self.raw_confidence
         return cleanup.confidence(self.first, self.second, self.flow)
 

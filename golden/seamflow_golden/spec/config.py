@@ -78,6 +78,10 @@ class Hardware(Section):
 class Settings(Section):
     """Run time: registers that every level shares."""
 
+    grid: Literal[1, 2, 4] = Field(
+        default=1,
+        description="pixels between the result's vectors: 2 stops at pyramid level 1, and 4 at level 2",
+    )
     smoothness: Annotated[float, _among(*(2.0**k for k in range(-2, 14)))] = Field(
         default=2.0,
         description="rho, the conductance of a link: a power of two (for chip, in grey levels squared)",
@@ -237,11 +241,20 @@ class Config(Section):
         """Columns beside a strip's inner edge whose results differ from the whole frame's. Even."""
         return 2 * self.hardware.sweeps + 4
 
+    @property
+    def finest_level(self) -> int:
+        """The last pyramid level that runs. Its flow, lines and confidence are the result."""
+        return self.settings.grid.bit_length() - 1
+
+    def grid_size(self, width: int, height: int) -> tuple[int, int]:
+        """(width, height) of the result for a frame of this size, in vectors."""
+        return math.ceil(width / self.settings.grid), math.ceil(height / self.settings.grid)
+
     def level(self, index: int) -> Level:
         return Level(**{name: values[min(index, len(values) - 1)] for name, values in self.levels})
 
     def level_sizes(self, width: int, height: int) -> list[tuple[int, int]]:
-        """(width, height) of each pyramid level that a frame of this size uses, finest first."""
+        """(width, height) of each pyramid level of a frame of this size, from level 0 at any grid."""
         sizes = [(width, height)]
         while len(sizes) < len(self.levels.passes) and min(sizes[-1]) >= 2 * SMALLEST_LEVEL - 1:
             width, height = math.ceil(width / 2), math.ceil(height / 2)
@@ -253,6 +266,12 @@ class Config(Section):
         if min(width, height) < SMALLEST_FRAME:
             raise InputError(
                 f"a {width}x{height} frame is too small: each side needs {SMALLEST_FRAME} pixels"
+            )
+        if min(self.grid_size(width, height)) < SMALLEST_LEVEL:
+            grid = self.settings.grid
+            raise InputError(
+                f"a {width}x{height} frame is too small for a grid of {grid}: each side needs "
+                f"{(SMALLEST_LEVEL - 1) * grid + 1} pixels; choose a finer grid"
             )
         if width > limit[0] or height > limit[1]:
             raise InputError(
@@ -272,6 +291,12 @@ class Config(Section):
             (
                 not self.chip or hardware.levels == 1,
                 "the chip model has one scale: hardware.levels must be 1",
+            ),
+            (not self.chip or settings.grid == 1, "the chip model has one scale: settings.grid must be 1"),
+            (
+                self.finest_level < len(self.levels.passes),
+                f"a grid of {settings.grid} needs {self.finest_level + 1} pyramid levels or more, "
+                f"but levels.passes has {len(self.levels.passes)}",
             ),
             (self.chip or not settings.keep_state, "settings.keep_state needs the chip model"),
             (
