@@ -21,10 +21,9 @@ from seamflow_hdl import export
 from seamflow_hdl.boards import BOARDS, BoardTop
 from seamflow_hdl.boards.link import BAUD
 from seamflow_sim import board, cache, tools, verilator
-from seamflow_sim.benches.engine import other_settings
 from seamflow_sim.fpga.targets import TARGETS
 
-ULX3S, ICEBREAKER = BOARDS
+(ULX3S,) = BOARDS
 CHIP = Config.preset("chip").replace({"levels.passes": 3})
 FRAMES = scenes.square(13, 10, side=5, length=3).frames
 
@@ -95,43 +94,31 @@ def assert_equals_the_model(fields, frames, config):
 
 
 @pytest.fixture(scope="module")
-def icebreaker():
-    return simulated(ICEBREAKER, Config.preset("chip"))
+def ulx3s():
+    return simulated(ULX3S, Config.preset("chip"))
 
 
-def test_a_board_equals_the_model_even_after_an_abandoned_run(icebreaker):
-    with plugged_in(icebreaker) as port:
+def test_a_board_equals_the_model_even_after_an_abandoned_run(ulx3s):
+    with plugged_in(ulx3s) as port:
         abandoned = board.track(FRAMES[::-1], CHIP, port, timeout=5)
         next(abandoned)
         abandoned.close()
         assert_equals_the_model(board.track(FRAMES, CHIP, port, timeout=5), FRAMES, CHIP)
 
 
-@pytest.mark.parametrize(
-    "seed, shape", list(enumerate([(8, 8), (9, 11), (8, 31), (10, 32), (12, 10), (11, 9)]))
-)
-def test_the_microcoded_engine_equals_the_model_on_any_settings(icebreaker, seed, shape):
-    rng = np.random.default_rng(seed)
-    config = other_settings(rng, CHIP.replace({"levels.passes": 2}))
-    harsh = rng.choice(np.uint8([0, 3, 250, 255]), (2, *shape))
-    frames = [*harsh[: 2 * (seed % 2)], *scenes.square(*shape[::-1], side=5).frames]
-    with plugged_in(icebreaker) as port:
-        assert_equals_the_model(board.track(frames, config, port, timeout=5), frames, config)
-
-
-def test_damaged_and_lost_bytes_change_nothing(icebreaker):
+def test_damaged_and_lost_bytes_change_nothing(ulx3s):
     upstream, downstream = noisy({20, 900, -2500}), noisy({100, 700, -1500})
-    with plugged_in(icebreaker, upstream, downstream) as port:
+    with plugged_in(ulx3s, upstream, downstream) as port:
         assert_equals_the_model(board.track(FRAMES, CHIP, port, timeout=1), FRAMES, CHIP)
     assert upstream.struck == downstream.struck == 3
 
 
-def test_another_configuration_or_too_large_a_frame_is_refused(icebreaker):
-    with plugged_in(icebreaker) as port:
+def test_another_configuration_or_too_large_a_frame_is_refused(ulx3s):
+    with plugged_in(ulx3s) as port:
         with pytest.raises(SeamflowError, match="configuration"):
             next(board.track(FRAMES, Config.preset("small"), port, timeout=5))
-        with pytest.raises(SeamflowError, match="limit of 32x32"):
-            next(board.track(scenes.square(40, 32).frames, CHIP, port, timeout=5))
+        with pytest.raises(SeamflowError, match="limit of 160x120"):
+            next(board.track(scenes.square(168, 32).frames, CHIP, port, timeout=5))
 
 
 def test_a_silent_or_missing_port_is_an_error(tmp_path):

@@ -64,9 +64,9 @@ def test_traffic_is_counted_and_bandwidth_bounds_the_rate():
 def test_waves_name_the_ports_and_stop_at_their_limit(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(rtl, "WAVES_LIMIT", 1 << 20)
     clip, waves = frames(32, 32), tmp_path / "new" / "waves.vcd"
-    # Waves need a build of their own, so it may as well cover the lean shell under a pyramid.
-    lean = CONFIG.replace({"hardware.clocks_per_pair": 16})
-    assert_same(rtl.track(clip, lean, waves, fast=False), clip, lean)
+    # Waves need a build of their own, so it may as well cover a slow engine.
+    slow = CONFIG.replace({"hardware.clocks_per_pair": 16})
+    assert_same(rtl.track(clip, slow, waves, fast=False), clip, slow)
     assert " m_axi_awaddr " in waves.read_text()
     assert waves.stat().st_size < 2 << 20
     assert "waves stop" in caplog.text

@@ -1,20 +1,16 @@
 """Whole designs for two boards: the core, on-chip RAM as its memory, and a serial link to the host."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from amaranth.build import Platform
 from amaranth.hdl import ClockDomain, ClockSignal, Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
 from seamflow_golden.spec.config import Config
 
 from ..core import Core, Layout
-from ..engine import Engine
-from ..microcoded import MicrocodedEngine
 from .link import Link
 from .ram import Ram
 
@@ -27,7 +23,6 @@ class Board:
     height: int
     """The largest frame that its RAM holds."""
     ram_style: str
-    engine: Callable[[Config], wiring.Component]
 
     def narrow(self, config: Config) -> Config:
         """The configuration as this board builds it. Frames that still fit give the same results."""
@@ -43,10 +38,7 @@ class Board:
         return Layout(config, hardware.max_width, hardware.max_height).size
 
 
-BOARDS = (
-    Board("ulx3s-85f", ULX3S_85F_Platform, 160, 120, "block", Engine),
-    Board("icebreaker", ICEBreakerPlatform, 32, 32, "huge", MicrocodedEngine),
-)
+BOARDS = (Board("ulx3s-85f", ULX3S_85F_Platform, 160, 120, "block"),)
 """A board tells the host its place in this list."""
 
 
@@ -65,7 +57,7 @@ class BoardTop(wiring.Component):
 
         m.submodules.link = link = Link(board.platform().default_clk_frequency, BOARDS.index(board))
         size = board.memory_bytes(config)
-        core = Core(config, address_bits=size.bit_length(), engine=board.engine)
+        core = Core(config, address_bits=size.bit_length())
         ram = Ram(core.m_axi.signature, size, board.ram_style)
         m.submodules.core = ResetInserter(link.core_reset)(core)
         m.submodules.ram = ResetInserter(link.core_reset)(ram)

@@ -13,7 +13,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.crc import catalog
 from amaranth.lib.wiring import In, Out
 
-from ..core.buses import lite_signature, video_signature
+from ..core.bus.ports import lite_signature, video_signature
 from .ram import peek_signature
 from .uart import Uart
 

@@ -1,7 +1,5 @@
 """The whole core: video in, flow in memory out."""
 
-from collections.abc import Callable
-
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -10,16 +8,16 @@ from seamflow_golden.spec.config import Config
 
 from ..engine import Engine
 from ..lib.control import delayed
-from .buses import boot_signature, lite_signature, memory_signature, video_signature
-from .intake import FAULTS, Intake
+from .bus.master import Master
+from .bus.ports import boot_signature, lite_signature, memory_signature, video_signature
+from .control.planner import Planner
+from .control.register_file import RegisterFile
+from .control.sequencer import Sequencer
+from .intake.framing import FAULTS, Intake
+from .intake.pyramid import Pyramid
 from .layout import PAGE_BITS
-from .master import Master
-from .mover import Mover
-from .planner import Planner
-from .pyramid import Pyramid
-from .register_file import RegisterFile
+from .passes.mover import Mover
 from .registers import settings
-from .sequencer import Sequencer
 from .sizing import Sizing
 
 
@@ -30,13 +28,10 @@ class Core(wiring.Component):
                                |                                       |
                                +--------------- Master ----------------+--> m_axi
 
-    A design with little memory saves cells with fewer `address_bits`, or another `engine`.
+    A design with little memory saves cells with fewer `address_bits`.
     """
 
-    def __init__(
-        self, config: Config, address_bits: int = 32, engine: Callable[[Config], wiring.Component] = Engine
-    ) -> None:
-        self.engine = engine
+    def __init__(self, config: Config, address_bits: int = 32) -> None:
         self.sizing = sizing = Sizing(config, address_bits)
         super().__init__(
             {
@@ -60,7 +55,7 @@ class Core(wiring.Component):
         m.submodules.pyramid = pyramid = Pyramid(sizing)
         m.submodules.sequencer = sequencer = Sequencer(sizing)
         m.submodules.mover = mover = Mover(sizing)
-        m.submodules.engine = engine = self.engine(sizing.config)
+        m.submodules.engine = engine = Engine(sizing.config)
         writers = [pyramid.bus, *mover.writers]
         m.submodules.master = master = Master(sizing, len(mover.readers), len(writers))
 

@@ -115,7 +115,7 @@ def _operation(sizing: Sizing) -> dict[str, Register]:
         return {name: BitField(bit, 1, meaning) for bit, (name, meaning) in enumerate(meanings.items())}
 
     def counter(meaning: str) -> tuple[Access, dict[str, BitField]]:
-        return Access.COUNTER, word(meaning, bits=16 if sizing.lean else 32)
+        return Access.COUNTER, word(meaning)
 
     control = {
         "enable": BitField(0, 1, "run; the frame size and the memory are read when this rises"),

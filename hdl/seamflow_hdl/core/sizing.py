@@ -23,15 +23,8 @@ class Sizing:
     address_bits: int = 32
 
     @property
-    def lean(self) -> bool:
-        """An engine this slow is meant for a tiny part, where cells matter more than the clock."""
-        return self.config.hardware.clocks_per_pair >= 16
-
-    @property
     def skid_places(self) -> int:
-        """Registers between the engine and each of its streams. An upsampler cannot do without."""
-        if self.lean and self.levels == 1:
-            return 0
+        """Registers between the engine and each of its streams."""
         return 1 if self.config.hardware.clocks_per_pair >= 4 else 2
 
     @property
@@ -60,7 +53,7 @@ class Sizing:
     @property
     def burst_words(self) -> int:
         """Bursts end on multiples of this, so none crosses 4 KB. AXI3 also takes 16."""
-        return 1 if self.lean else 16
+        return 16
 
     @property
     def record(self) -> Record:

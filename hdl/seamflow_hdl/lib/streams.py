@@ -1,6 +1,6 @@
 """Buffers for streams, and the gears between wide and narrow ones."""
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, ShapeLike, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,48 +14,60 @@ def ram(bits: int, depth: int) -> memory.Memory:
 
 
 class Fifo(wiring.Component):
-    """`depth` is a power of two. The writer either watches `room`, or has counted the space beforehand."""
+    """A queue in a RAM of `depth` items, which is a power of two. It passes an item in every clock.
 
-    def __init__(self, bits: int, depth: int, lean: bool) -> None:
-        self.depth, self.lean = depth, lean
-        super().__init__({"push": In(1), "data": In(bits), "room": Out(1), "o": Out(stream.Signature(bits))})
+    An item is written by holding `push` high for a clock, and is offered at `o` four clocks later at the
+    soonest. Nothing refuses a push. The writer either has counted the places beforehand, or watches `room`,
+    which falls while there is still space for `SLACK` items, less the three that it may not have seen yet.
+
+    Amaranth's `SyncFIFOBuffered` leads the RAM's output straight to its reader. A block RAM's output takes
+    over half of a clock, so here it goes into a register first, and every output is a flip-flop.
+    """
+
+    def __init__(self, shape: ShapeLike, depth: int) -> None:
+        if depth < 1 or depth & (depth - 1):
+            raise ValueError(f"a FIFO's depth must be a power of two, not {depth}")
+        self.depth = depth
+        super().__init__(
+            {"push": In(1), "data": In(shape), "room": Out(1), "o": Out(stream.Signature(shape))}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = storage = ram(len(self.data), self.depth)
+        data = Value.cast(self.data)
+        m.submodules.ram = storage = ram(len(data), self.depth)
         write, read = storage.write_port(), storage.read_port()
-        head, tail = Signal(range(self.depth)), Signal(range(self.depth))
-        # One less than the words in the RAM, so that its sign says empty.
-        level = Signal(range(-1, self.depth), init=-1)
-        pushed, fetched = Signal(), Signal()
-        advance = self.o.ready | ~self.o.valid
-        fetch = advance & ~level[-1]
 
-        m.d.comb += [write.en.eq(self.push), write.addr.eq(head), write.data.eq(self.data)]
-        m.d.comb += [read.en.eq(advance), read.addr.eq(tail)]
-        m.d.sync += [pushed.eq(self.push), self.room.eq(level < self.depth - SLACK)]
+        head = Signal(range(self.depth))
+        m.d.comb += [write.en.eq(self.push), write.addr.eq(head), write.data.eq(data)]
         with m.If(self.push):
             m.d.sync += head.eq(head + 1)
-        with m.If(fetch):
-            m.d.sync += tail.eq(tail + 1)
+
+        # The level is one less than the items in the RAM, so that its sign bit says that there are none.
+        level = Signal(range(-1, self.depth), init=-1)
+        empty = level[-1]
+        advance = self.o.ready | ~self.o.valid
+        fetch = advance & ~empty
+        pushed = Signal()
+        m.d.sync += [pushed.eq(self.push), self.room.eq(level < self.depth - SLACK)]
         with m.If(pushed != fetch):
             m.d.sync += level.eq(level + Mux(pushed, 1, -1))
-        with m.If(advance):
-            m.d.sync += fetched.eq(~level[-1])
 
-        if self.lean:
-            m.d.comb += [self.o.valid.eq(fetched), self.o.payload.eq(read.data)]
-        else:
-            # A block RAM's output takes most of a clock, so it goes straight into a register.
-            word = Signal.like(self.data, reset_less=True)
-            with m.If(advance):
-                m.d.sync += [self.o.valid.eq(fetched), word.eq(read.data)]
-            m.d.comb += self.o.payload.eq(word)
+        tail = Signal(range(self.depth))
+        m.d.comb += [read.en.eq(advance), read.addr.eq(tail)]
+        with m.If(fetch):
+            m.d.sync += tail.eq(tail + 1)
+
+        fetched = Signal()
+        front = Signal(len(data), reset_less=True)
+        m.d.comb += Value.cast(self.o.payload).eq(front)
+        with m.If(advance):
+            m.d.sync += [fetched.eq(~empty), self.o.valid.eq(fetched), front.eq(read.data)]
         return m
 
 
 class Skid(wiring.Component):
-    """Registers a stream in both directions. Two `places` keep the full rate, one halves it, 0 is wires."""
+    """Registers a stream in both directions. Two `places` keep the full rate, and one halves it."""
 
     def __init__(self, bits: int, places: int) -> None:
         self.places = places
@@ -64,9 +76,6 @@ class Skid(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
-        if not self.places:
-            link(m, i, o)
-            return m
         front = Signal.like(i.payload, reset_less=True)
         m.d.comb += o.payload.eq(front)
         if self.places == 1:

@@ -5,13 +5,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..lib.control import Settling, delayed, tally
-from ..lib.streams import Fifo, Join
-from .dma import Writer, write_signature
-from .intake import BEAT
-from .layout import IMAGE_SLOTS
+from ...lib.control import Counter, Settling, delayed
+from ...lib.streams import Fifo, Join
+from ..bus.dma import Writer, write_signature
+from ..layout import IMAGE_SLOTS
+from ..sizing import PAIR_BITS, Sizing
+from .framing import BEAT
 from .reduce import Reduce
-from .sizing import PAIR_BITS, Sizing
 
 FRAME = data.StructLayout({"slot": range(IMAGE_SLOTS), "follows": 1})
 """A pyramid that is in memory. If it `follows` the one before, the two make a pair."""
@@ -41,14 +41,14 @@ class Pyramid(wiring.Component):
         m = Module()
         sizing, plan, video = self.sizing, self.plan, self.video
         slot = self.frames.payload.slot
-        m.submodules.writer = writer = Writer(sizing, 1, PAIR_BITS, depth=16 if sizing.lean else 32)
+        m.submodules.writer = writer = Writer(sizing, 1, PAIR_BITS, depth=32)
         wiring.connect(m, writer.bus, wiring.flipped(self.bus))
 
         # The row in hand. A flushing row is the row of zeros that ends a level, and is not stored.
         level, next_flush = Signal(range(sizing.levels)), Signal(range(sizing.levels))
         begun, odd = Signal(sizing.levels), Signal(sizing.levels)
         flushing, closing, frame_ended = Signal(), Signal(), Signal()
-        settle = Settling(m, sizing.lean)
+        settle = Settling(m)
         last_column = (
             settle("last_column", plan.last_column >> level) if sizing.levels > 1 else plan.last_column
         )
@@ -72,8 +72,10 @@ class Pyramid(wiring.Component):
         ]
         step = video.valid & video.ready | below.valid & below.ready | padding & room
         preparing, row_done = Signal(), Signal()
-        ends_row = tally(m, "ends_row", last_column[1:], step, preparing)
-        last_video_row = tally(m, "last_video_row", plan.last_row, row_done & (level == 0), self.idle)
+        ends_row = Counter(m, "column", last=last_column[1:], step=step, clear=preparing).at_last
+        last_video_row = Counter(
+            m, "video_row", last=plan.last_row, step=row_done & (level == 0), clear=self.idle
+        ).at_last
         valid, ends = Signal(), delayed(m, "ends", ends_row)
         pair = video.payload.pair
         if sizing.levels > 1:
@@ -107,7 +109,7 @@ class Pyramid(wiring.Component):
             filtering = reduce.busy
 
         settled = settle.settled(preparing)
-        with m.FSM():
+        with m.FSM(name="pyramid"):
             with m.State("IDLE"):
                 m.d.comb += self.idle.eq(1)
                 m.d.sync += [level.eq(0), next_flush.eq(0), begun.eq(0), odd.eq(0), opening.eq(1)]
@@ -126,9 +128,7 @@ class Pyramid(wiring.Component):
                         from_below.eq(~flushing & (level != 0)),
                     ]
                     m.next = "ROW"
-            # A lean writer keeps no copy of its region, which must therefore hold until it is free.
-            writing = ~writer.free & sizing.lean
-            with m.State("ROW"), m.If(~(from_video | from_below | padding | valid | filtering | writing)):
+            with m.State("ROW"), m.If(~(from_video | from_below | padding | valid | filtering)):
                 m.d.sync += row_done.eq(1)
                 m.next = "NEXT"
             with m.State("NEXT"):
@@ -173,7 +173,7 @@ class Pyramid(wiring.Component):
                 "start", settle("image", start) + settle("within", plan.level[level]), sizing.offset
             )
         offset = settle("offset", Mux(first_row, start, cursors[level]))
-        after = delayed(m, "after", offset + writer.region.last_word + 1, sizing.lean)
+        after = delayed(m, "after", offset + writer.region.last_word + 1)
         advance = Signal()
         with m.If(advance):
             m.d.sync += cursors[level].eq(after)
@@ -183,7 +183,7 @@ class Pyramid(wiring.Component):
         """Queue the filter's output row, to be the next input. What a broken frame leaves is cleared."""
         m.submodules.pairing = pairing = Join(8, 2)
         pairs = -(-self.sizing.config.hardware.max_width // 4)
-        fifo = Fifo(PAIR_BITS, 1 << ceil_log2(pairs), self.sizing.lean)
+        fifo = Fifo(PAIR_BITS, 1 << ceil_log2(pairs))
         m.submodules.feedback = ResetInserter(delayed(m, "was_idle", self.idle))(fifo)
         m.d.comb += [
             pairing.i.valid.eq(reduce.pixel_valid),

@@ -7,11 +7,11 @@ from amaranth.lib.wiring import In, Out
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import level_controls, shared_controls
 
-from ..engine.ports import controls_layout
-from ..lib.control import Settling
-from .pyramid import FRAME
-from .registers import settings
-from .sizing import Sizing
+from ...engine.ports import controls_layout
+from ...lib.control import Settling
+from ..intake.pyramid import FRAME
+from ..registers import settings
+from ..sizing import Sizing
 
 
 def settings_layout(config: Config) -> data.StructLayout:
@@ -81,7 +81,7 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sizing, config, plan, task = self.sizing, self.sizing.config, self.plan, self.task.payload
-        settle = Settling(m, sizing.lean)
+        settle = Settling(m)
         first_slot, second_slot = (
             Signal(FRAME["slot"].shape, name=name) for name in ("first_slot", "second_slot")
         )
@@ -150,7 +150,7 @@ class Sequencer(wiring.Component):
             m.d.sync += result_slot.eq(~result_slot)
         with m.If(self.starting):
             m.d.sync += result_slot.eq(0)
-        with m.FSM():
+        with m.FSM(name="sequencer"):
             with m.State("IDLE"):
                 m.d.comb += [self.idle.eq(1), self.frames.ready.eq(1)]
                 m.d.sync += self.working.eq(0)

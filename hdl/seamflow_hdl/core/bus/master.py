@@ -6,12 +6,12 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.control import delayed
-from ..lib.streams import Skid
-from .buses import memory_signature
+from ...lib.control import delayed
+from ...lib.streams import Skid
+from ..layout import PAGE_BITS
+from ..sizing import Sizing
 from .dma import read_signature, write_signature
-from .layout import PAGE_BITS
-from .sizing import Sizing
+from .ports import memory_signature
 
 INCREMENTING = 0b01
 BUFFERABLE_MODIFIABLE = 0b0011
@@ -37,10 +37,10 @@ class Master(wiring.Component):
         m.d.comb += [axi.rready.eq(1), axi.bready.eq(1), axi.wstrb.eq(-1)]
 
         self._take_turns(m, "ar", [reader.burst for reader in self.readers], ~axi.arvalid)
-        word = delayed(m, "word", axi.rdata, self.sizing.lean)
+        word = delayed(m, "word", axi.rdata)
         m.d.sync += self.read_failed.eq(axi.rvalid & axi.rresp[1])
         for index, reader in enumerate(self.readers):
-            m.d["comb" if self.sizing.lean else "sync"] += reader.arrives.eq(axi.rvalid & (axi.rid == index))
+            m.d.sync += reader.arrives.eq(axi.rvalid & (axi.rid == index))
             m.d.comb += reader.word.eq(word)
 
         self._write(m)
@@ -63,8 +63,7 @@ class Master(wiring.Component):
         offset = Array(burst.payload.offset for burst in bursts)[turn].shift_left(sizing.word_shift)
         for index, burst in enumerate(bursts):
             m.d.comb += burst.ready.eq(free & (turn == index))
-        # Single words would come too seldom if their client lost its turn after each.
-        with m.If(free & ~(asking & sizing.lean)):
+        with m.If(free):
             m.d.sync += turn.eq(Mux(turn == len(bursts) - 1, 0, turn + 1))
         with m.If(free):
             m.d.sync += [
@@ -80,7 +79,7 @@ class Master(wiring.Component):
     def _write(self, m: Module) -> None:
         """Data follows in the order of the addresses, which run up to a burst ahead."""
         axi, writers = self.axi, self.writers
-        m.submodules.data = skid = Skid(self.sizing.word_bits + 1, 0 if self.sizing.lean else 2)
+        m.submodules.data = skid = Skid(self.sizing.word_bits + 1, 2)
         m.d.comb += [axi.wvalid.eq(skid.o.valid), skid.o.ready.eq(axi.wready)]
         m.d.comb += [axi.wdata.eq(skid.o.payload[:-1]), axi.wlast.eq(skid.o.payload[-1])]
 

@@ -4,10 +4,10 @@ from amaranth.hdl import Cat, EnableInserter, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..engine.ports import vector_layout
-from ..lib.control import delayed, tally
-from ..lib.streams import ram
-from .sizing import Sizing
+from ...engine.ports import vector_layout
+from ...lib.control import Counter, delayed
+from ...lib.streams import ram
+from ..sizing import Sizing
 
 
 class Upsample(wiring.Component):
@@ -49,8 +49,10 @@ class Upsample(wiring.Component):
             Signal(name=name) for name in ("running", "closing", "top", "odd", "half", "opens")
         )
         column = Signal(column_shape, reset_less=True)
-        last_pair = tally(m, "at_last_pair", self.last_pair, go & running & ~closing, self.clear)
-        last_row = tally(m, "at_last_row", self.last_row, go & closing, self.clear)
+        last_pair = Counter(
+            m, "pair", last=self.last_pair, step=go & running & ~closing, clear=self.clear
+        ).at_last
+        last_row = Counter(m, "row", last=self.last_row, step=go & closing, clear=self.clear).at_last
         repeats = closing & self.at_edge
         takes = running & (top | odd & ~last_row) & ~repeats
         with m.If(go):

@@ -7,11 +7,11 @@ from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.control import delayed
-from .buses import boot_signature, lite_signature
-from .layout import PAGE_BITS
-from .registers import Access, BitField, Register, registers
-from .sizing import Sizing
+from ...lib.control import delayed
+from ..bus.ports import boot_signature, lite_signature
+from ..layout import PAGE_BITS
+from ..registers import Access, BitField, Register, registers
+from ..sizing import Sizing
 
 WRITE_CLOCKS = 2
 """A write is answered this much later, by when it has lowered `irq` if it is going to."""
@@ -74,7 +74,6 @@ class RegisterFile(wiring.Component):
                 m,
                 f"group{at}",
                 functools.reduce(operator.or_, chosen[at : at + READ_GROUP]),
-                self.sizing.lean,
             )
             for at in range(0, len(chosen), READ_GROUP)
         ]

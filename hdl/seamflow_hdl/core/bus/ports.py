@@ -3,8 +3,8 @@
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .registers import OFFSET_BITS
-from .sizing import PAIR_BITS, Sizing
+from ..registers import OFFSET_BITS
+from ..sizing import PAIR_BITS, Sizing
 
 ID_BITS = 2
 

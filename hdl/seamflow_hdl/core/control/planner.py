@@ -7,9 +7,9 @@ from amaranth.utils import exact_log2
 
 from seamflow_golden.spec.config import SMALLEST_FRAME, SMALLEST_LEVEL
 
-from ..lib.control import Settling, delayed, tally
-from .layout import IMAGE_SLOTS, PAGE_BITS
-from .sizing import Sizing
+from ...lib.control import Counter, Settling, delayed
+from ..layout import IMAGE_SLOTS, PAGE_BITS
+from ..sizing import Sizing
 
 
 class Planner(wiring.Component):
@@ -93,13 +93,13 @@ class Planner(wiring.Component):
 
         waiting, counting = Signal(), Signal()
         settled = settle.settled(waiting)
-        counted = tally(m, "counted", rows, counting, ~counting)
+        counted = Counter(m, "counted", last=rows, step=counting, clear=~counting).at_last
         quiet = delayed(m, "quiet", self.quiet & ~self.running)
         # The shortest lapse of `enable` means a new start.
         wanted = Signal()
         m.d.sync += wanted.eq(self.enable & (wanted | self.stopped))
         m.d.sync += [self.starting.eq(0), self.running.eq(0), self.refused.eq(0)]
-        with m.FSM():
+        with m.FSM(name="planner"):
             with m.State("STOPPED"):
                 m.d.comb += self.stopped.eq(1)
                 m.d.sync += [

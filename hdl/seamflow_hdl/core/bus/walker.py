@@ -4,8 +4,8 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.control import tally
-from .sizing import Sizing
+from ...lib.control import Counter
+from ..sizing import Sizing
 
 
 def burst_signature(sizing: Sizing) -> stream.Signature:
@@ -31,31 +31,6 @@ class Walker(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        return self._word_by_word() if self.sizing.burst_words == 1 else self._in_bursts()
-
-    def _word_by_word(self) -> Module:
-        """Half the size, for a lean build."""
-        m = Module()
-        region, burst = self.region, self.burst
-        offset = Signal(self.sizing.offset, reset_less=True)
-        credits = Signal(range(self.depth + 3), init=self.credits)
-        walking = Signal()
-        to_next_row = (region.pitch - region.last_word)[: len(region.pitch)]
-        asked = burst.valid & burst.ready
-        ends_row = tally(m, "ends_row", region.last_word, asked, ~walking)
-        last_row = tally(m, "last_row", region.last_row, asked & ends_row, ~walking)
-        m.d.comb += [burst.valid.eq(walking & (credits != 0) & ~self.pause), burst.payload.offset.eq(offset)]
-        m.d.comb += self.idle.eq(~walking)
-        m.d.sync += walking.eq(self.start | walking & ~(asked & ends_row & last_row))
-        with m.If(asked != self.credit):
-            m.d.sync += credits.eq(credits + Mux(asked, -1, 1))
-        with m.If(~walking):
-            m.d.sync += offset.eq(region.offset)
-        with m.Elif(asked):
-            m.d.sync += offset.eq(offset + Mux(ends_row, to_next_row, 1))
-        return m
-
-    def _in_bursts(self) -> Module:
         m = Module()
         region, burst = self.region, self.burst
         row, offset = (Signal(self.sizing.offset, name=name, reset_less=True) for name in ("row", "offset"))
@@ -73,8 +48,8 @@ class Walker(wiring.Component):
 
         next_row = Signal()
         m.d.sync += next_row.eq(burst.valid & burst.ready & ends_row)
-        last_row = tally(m, "last_row", region.last_row, next_row, self.idle)
-        with m.FSM():
+        last_row = Counter(m, "row", last=region.last_row, step=next_row, clear=self.idle).at_last
+        with m.FSM(name="walker"):
             with m.State("IDLE"):
                 m.d.comb += self.idle.eq(1)
                 m.d.sync += row.eq(region.offset)

@@ -6,9 +6,9 @@ from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.control import delayed
-from ..lib.streams import ram
-from .sizing import PAIR_BITS, Sizing
+from ...lib.control import delayed
+from ...lib.streams import ram
+from ..sizing import PAIR_BITS, Sizing
 
 ACROSS_BITS = 12
 PARTIAL_SUMS = data.StructLayout({"current": 16, "following": 15})

@@ -5,10 +5,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..lib.control import delayed, tally
-from ..lib.streams import SLACK, Fifo, link
-from .buses import video_signature
-from .sizing import PAIR_BITS, Sizing
+from ...lib.control import Counter, delayed
+from ...lib.streams import SLACK, Fifo, link
+from ..bus.ports import video_signature
+from ..sizing import PAIR_BITS, Sizing
 
 BEAT = data.StructLayout({"pair": PAIR_BITS, "starts": 1, "follows": 1})
 """On the beat that `starts` a frame, `follows` says that the frame before it arrived whole."""
@@ -38,8 +38,8 @@ class Intake(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        video, lean = self.video, self.sizing.lean
-        fifo = Fifo(BEAT.size, 1 << ceil_log2(self.sizing.config.hardware.max_width // 2 + 2 * SLACK), lean)
+        video = self.video
+        fifo = Fifo(BEAT.size, 1 << ceil_log2(self.sizing.config.hardware.max_width // 2 + 2 * SLACK))
         m.submodules.fifo = ResetInserter(~self.running)(fifo)
         link(m, fifo.o, self.o)
 
@@ -49,8 +49,8 @@ class Intake(wiring.Component):
         pair = delayed(m, "pair", video.tdata)
         starts, ends = delayed(m, "starts", video.tuser), delayed(m, "ends", video.tlast)
         restart = taken & video.tuser | ~self.running
-        ends_row = tally(m, "ends_row", self.last_column[1:], valid, restart)
-        last_row = tally(m, "last_row", self.last_row, valid & ends_row, restart)
+        ends_row = Counter(m, "column", last=self.last_column[1:], step=valid, clear=restart).at_last
+        last_row = Counter(m, "row", last=self.last_row, step=valid & ends_row, clear=restart).at_last
 
         after_whole_frame = Signal()
         wanted = valid & (starts | self.in_frame)
@@ -65,6 +65,6 @@ class Intake(wiring.Component):
         with m.If(valid | ~self.running):
             m.d.sync += self.in_frame.eq(good & ~(ends_row & last_row))
             m.d.sync += after_whole_frame.eq(good & ends_row & last_row)
-        m.d.comb += fifo.push.eq(delayed(m, "good", good, lean))
-        m.d.comb += fifo.data.eq(delayed(m, "beat", Cat(pair, starts, after_whole_frame), lean))
+        m.d.comb += fifo.push.eq(delayed(m, "good", good))
+        m.d.comb += fifo.data.eq(delayed(m, "beat", Cat(pair, starts, after_whole_frame)))
         return m

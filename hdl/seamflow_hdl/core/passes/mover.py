@@ -7,19 +7,18 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..engine.ports import engine_signature, prior_layout, result_layout, second_pixels
-from ..lib.control import Settling, delayed, tally
-from ..lib.streams import Skid, Split, link
-from .dma import Reader, Writer, read_signature, write_signature
-from .sequencer import task_layout
-from .sizing import Sizing
+from ...engine.ports import engine_signature, prior_layout, result_layout, second_pixels
+from ...lib.control import Counter, Settling, delayed
+from ...lib.streams import Skid, Split, link
+from ..bus.dma import Reader, Writer, read_signature, write_signature
+from ..control.sequencer import task_layout
+from ..sizing import Sizing
 from .upsample import Upsample
 
 IMAGE_DEPTH = 64
 FLOW_DEPTH = 256
 """Words of buffer. Reads run this far ahead, which hides several hundred clocks of latency."""
 MARKS_DEPTH = 32
-LEAN_DEPTH = 16
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Mover(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sizing, task, job = self.sizing, self.task.payload, self.engine.job
-        settle = Settling(m, sizing.lean)
+        settle = Settling(m)
         pitch = settle("pitch", task.last_column[sizing.word_shift :] + 1)
         pairs = task.origin[1:], task.span[1:]
 
@@ -80,7 +79,7 @@ class Mover(wiring.Component):
         waiting = Signal()
         settled = settle.settled(waiting)
         m.d.sync += [self._start.eq(0), self.task.ready.eq(0)]
-        with m.FSM():
+        with m.FSM(name="mover"):
             with m.State("PREPARE"):
                 m.d.comb += waiting.eq(self.task.valid)
                 m.d.sync += self._clear.eq(~settled)
@@ -131,7 +130,7 @@ class Mover(wiring.Component):
         self, m: Module, settle: Settling, index: int, name: str, window: Window, *size: int
     ) -> stream.Interface:
         pixel_bytes, item_pixels = size
-        depth = LEAN_DEPTH if self.sizing.lean else IMAGE_DEPTH if pixel_bytes == 1 else FLOW_DEPTH
+        depth = IMAGE_DEPTH if pixel_bytes == 1 else FLOW_DEPTH
         m.submodules[f"{name}_reader"] = reader = Reader(self.sizing, pixel_bytes, item_pixels, depth)
         wiring.connect(m, reader.bus, wiring.flipped(self.readers[index]))
         skip = self._place(m, settle, name, reader.region, window, (pixel_bytes, item_pixels))
@@ -171,7 +170,7 @@ class Mover(wiring.Component):
             link(m, stored, prior, Mux(task.from_rest, 0, unpacked))
             return prior
 
-        m.submodules.stored_skid = skid = Skid(len(prior.payload), 2 if sizing.skid_places == 2 else 0)
+        m.submodules.stored_skid = skid = Skid(len(prior.payload), sizing.skid_places)
         m.submodules.upsample = upsample = Upsample(sizing)
         link(m, stored, skid.i, unpacked)
         m.d.comb += [
@@ -209,7 +208,7 @@ class Mover(wiring.Component):
         m.d.comb += parts.clear.eq(self._clear)
 
         step = skid.o.valid & skid.o.ready
-        ends_row = tally(m, "ends_row", task.span[1:], step, self._clear)
+        ends_row = Counter(m, "column", last=task.span[1:], step=step, clear=self._clear).at_last
         keep = self._crop(m, step, ends_row) if sizing.strips else Const(1)
         self._count_saturations(m, result, step & keep & task.final)
 
@@ -221,9 +220,7 @@ class Mover(wiring.Component):
             m.d.comb += [writer.item.eq(item), writer.last.eq(ends_row)]
             return writer
 
-        flow = writer(
-            0, "flow", sizing.record.size, parts.o.payload, LEAN_DEPTH if sizing.lean else FLOW_DEPTH
-        )
+        flow = writer(0, "flow", sizing.record.size, parts.o.payload, FLOW_DEPTH)
         m.d.comb += [flow.start.eq(self._start), flow.push.eq(parts.o.valid & parts.o.ready & keep)]
         room, done = flow.room, flow.done
         if not sizing.record.holds_mark:
@@ -238,8 +235,8 @@ class Mover(wiring.Component):
         task, halo = self.task.payload, self.sizing.config.halo // 2
         keep = Signal()
         restart = self._clear | step & ends_row
-        ends_halo = tally(m, "ends_halo", Const(halo - 1), step & ~keep, restart)
-        ends_kept = tally(m, "ends_kept", task.kept_span[1:], step & keep, restart)
+        ends_halo = Counter(m, "ends_halo", last=Const(halo - 1), step=step & ~keep, clear=restart).at_last
+        ends_kept = Counter(m, "ends_kept", last=task.kept_span[1:], step=step & keep, clear=restart).at_last
         with m.If(restart):
             m.d.sync += keep.eq(task.leftmost)
         with m.Elif(step):

@@ -8,9 +8,9 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.control import delayed, tally
-from ..lib.streams import Fifo, Join, Split, link
-from .sizing import Sizing
+from ...lib.control import Counter, delayed
+from ...lib.streams import Fifo, Join, Split, link
+from ..sizing import Sizing
 from .walker import Walker, burst_signature
 
 UNANSWERED_BITS = 4
@@ -56,7 +56,7 @@ class Reader(wiring.Component):
         m = Module()
         word_bits = self.sizing.word_bits
         m.submodules.walker = walker = Walker(self.sizing, self.pixel_bytes, self.depth, credits=self.depth)
-        m.submodules.fifo = fifo = Fifo(word_bits, self.depth, self.sizing.lean)
+        m.submodules.fifo = fifo = Fifo(word_bits, self.depth)
         link(m, walker.burst, self.bus.burst)
         m.d.comb += [walker.region.eq(self.region), walker.start.eq(self.start)]
         m.d.comb += walker.credit.eq(fifo.o.valid & fifo.o.ready)
@@ -67,7 +67,9 @@ class Reader(wiring.Component):
             gear = Join(word_bits, self.item_bits // word_bits)
         else:
             gear = Split(self.item_bits, word_bits // self.item_bits)
-            last = tally(m, "ends_row", self.last_item, self.o.valid & self.o.ready, self.clear)
+            last = Counter(
+                m, "column", last=self.last_item, step=self.o.valid & self.o.ready, clear=self.clear
+            ).at_last
             m.d.comb += [gear.skip.eq(self.skip), gear.last.eq(last), gear.clear.eq(self.clear)]
         m.submodules.gear = gear
         link(m, fifo.o, gear.i)
@@ -100,7 +102,7 @@ class Writer(wiring.Component):
         bus, word_bits = self.bus, self.sizing.word_bits
         m.submodules.walker = walker = Walker(self.sizing, self.pixel_bytes, self.depth, credits=0)
         m.submodules.gear = gear = Join(len(self.item), word_bits // len(self.item))
-        m.submodules.fifo = fifo = Fifo(word_bits, self.depth, self.sizing.lean)
+        m.submodules.fifo = fifo = Fifo(word_bits, self.depth)
         m.d.comb += [gear.i.valid.eq(self.push), gear.i.payload.eq(self.item), gear.last.eq(self.last)]
         m.d.comb += [gear.o.ready.eq(1), fifo.push.eq(gear.o.valid), fifo.data.eq(gear.o.payload)]
         m.d.comb += [walker.region.eq(self.region), walker.start.eq(self.start), walker.credit.eq(fifo.push)]

@@ -1,0 +1,1 @@
+"""The AXI ports, and the readers and writers that share the memory."""

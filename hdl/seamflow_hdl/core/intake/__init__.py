@@ -1,0 +1,1 @@
+"""From the video port to image pyramids in memory."""
