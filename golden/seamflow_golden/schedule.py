@@ -23,7 +23,7 @@ def passes(
 
     def levels(frame: Image) -> list[Image]:
         height, width = frame.shape
-        config.check_size(width, height)
+        config.check_model_size(width, height)
         return pyramid(frame.copy(), len(config.level_sizes(width, height)))
 
     result = None

@@ -46,6 +46,23 @@ def test_a_file_changes_only_its_own_keys(load):
     assert load(text, preset="quality").levels == Config.preset("quality").levels
 
 
+def test_a_single_number_of_passes_is_for_every_level(load):
+    assert load("[levels]\npasses = 4").levels.passes == (4,) * len(Config().levels.passes)
+    assert load("[levels]\npasses = 4\n[hardware]\nlevels = 3").levels.passes == (4, 4, 4)
+    assert load("[levels]\npasses = 4", preset="chip").levels.passes == (4,)
+
+
+def test_a_list_of_one_pass_count_is_still_one_level(load):
+    one_level = load("[levels]\npasses = [4]")
+    assert one_level.levels.passes == load(one_level.to_toml()).levels.passes == (4,)
+
+
+def test_a_format_may_be_written_as_the_reports_write_it(load):
+    assert str(load('[formats]\nflow = "6.10"').formats.flow) == "6.10"
+    with pytest.raises(InputError, match="in quotes"):
+        load("[formats]\nflow = 6.10")
+
+
 def test_a_configuration_is_immutable():
     with pytest.raises(ValidationError, match="frozen"):
         Config.preset().settings.leak = 0

@@ -99,7 +99,7 @@ def test_live_lines_come_to_rest_at_their_drive(smoothness):
 
 def test_a_pyramid_gives_the_network_of_one_pass_at_its_finest_level():
     frames = scenes.square(24, 20, side=8).frames
-    changes = {"hardware": {"sweeps": 16, "median": False}, "levels": {"passes": 1, "lines": False}}
+    changes = {"hardware": {"sweeps": 16, "median": False}, "levels": {"passes": [1], "lines": False}}
     config = Config().replace(changes | {"settings": {"smoothness": 0.25, "relaxation": 1.5}})
     (field,) = schedule.track(frames, config, exact=False)
     assert field.flow == pytest.approx(dynamics(*frames, config).flow[-1], abs=1e-3)

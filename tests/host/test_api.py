@@ -89,6 +89,14 @@ def test_identical_frames_give_zero_flow(shape):
     assert not result.segments.any()
 
 
+@pytest.mark.parametrize("shape", [(3840, 16), (16, 4096)])
+def test_only_the_hardware_has_a_largest_frame(shape):
+    frame = np.zeros(shape, np.uint8)
+    assert seamflow.estimate(frame, frame, clean=False).flow.shape == (*shape, 2)
+    with pytest.raises(InputError, match="limit of 3840x2160"):
+        seamflow.estimate(frame, frame, engine="rtl")
+
+
 def test_a_configuration_may_be_a_preset_an_object_or_a_file(tmp_path):
     (tmp_path / "a.toml").write_text('preset = "quality"')
     ways = {"preset": "quality"}, {"config": Config.preset("quality")}, {"config": tmp_path / "a.toml"}, {}

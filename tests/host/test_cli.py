@@ -92,7 +92,7 @@ def test_earlier_results_are_neither_lost_nor_mixed_with_new_ones(cli, tmp_path)
         ("run clip -o out --frames 9:", "none in the range"),
         ("run clip -o out --frames 2-3", "START:STOP"),
         ("run clip -o out --size 640", "WIDTHxHEIGHT"),
-        ("run clip -o out --scale 100", "past this configuration's limit"),
+        ("run clip -o out --scale 100", "past the limit"),
         ("run clip -o out --save flows", "cannot save 'flows'"),
         ("run clip -o out --waves", "only the rtl engine"),
         ("run clip -o out --config gone.toml", "gone.toml"),

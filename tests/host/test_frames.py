@@ -96,7 +96,7 @@ def test_a_dark_opening_is_on_the_scale_of_the_whole_clip(tmp_path):
         ([GREY[0], GREY[1][:-1]], "frame 0 is 48x32, but frame 1 is 48x31"),
         ([GREY[0], None], "not NoneType"),
         ([image.transpose(2, 0, 1) for image in RGB], r"shape \(3, 32, 48\)"),
-        ([np.zeros((8, 4000), np.uint8)] * 2, "limit of 3840x2160"),
+        ([np.zeros((8, 8200), np.uint8)] * 2, "limit of 8190"),
         (GREY[:1], "only frame 0"),
         (RGB[0], "two frames or more"),
         ([], "there are none"),

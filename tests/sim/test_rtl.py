@@ -54,7 +54,7 @@ def test_a_slow_memory_costs_clocks_but_changes_nothing():
 
 
 def test_traffic_is_counted_and_bandwidth_bounds_the_rate():
-    one_level = CONFIG.replace({"levels.passes": 1})
+    one_level = CONFIG.replace({"levels.passes": [1]})
     rate = rtl.steady_state(one_level, 32, 32, bandwidth=0.25, fast=False)
     # Three levels are written, two images and a prior read, and a result written.
     assert rate.bytes_per_pixel == pytest.approx(1 + 1 / 4 + 1 / 16 + 2 + 8 + 8, rel=0.02)

@@ -21,6 +21,9 @@ from .presets import PRESETS
 FILE_VERSION = 1
 SMALLEST_FRAME = 8
 """The shortest side that the models and the pass engine take."""
+LARGEST_FRAME = 8190
+"""The longest side that the models take, and that any hardware can be built for."""
+MOST_LEVELS = 8
 SMALLEST_LEVEL = 8
 """Pyramid levels with a shorter side mislead more than they help, and are skipped."""
 MULTIPLIER_BITS = 18
@@ -69,9 +72,9 @@ class Hardware(Section):
         default=64, ge=4, le=128, multiple_of=4, description="columns that the warp can look aside"
     )
     reach_y: int = Field(default=16, ge=1, le=64, description="rows that the warp can look up or down")
-    levels: int = Field(default=7, ge=1, le=8, description="the most pyramid levels")
-    max_width: int = Field(default=3840, ge=16, le=8190, description="the widest frame")
-    max_height: int = Field(default=2160, ge=16, le=8190, description="the tallest frame")
+    levels: int = Field(default=7, ge=1, le=MOST_LEVELS, description="the most pyramid levels")
+    max_width: int = Field(default=3840, ge=16, le=LARGEST_FRAME, description="the widest frame")
+    max_height: int = Field(default=2160, ge=16, le=LARGEST_FRAME, description="the tallest frame")
     bus_bits: Literal[32, 64, 128] = Field(default=128, description="data width of the AXI4 master")
 
 
@@ -123,7 +126,7 @@ class Levels(Section):
     passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
         default=(1, 1, 3, 4, 4, 8, 8),
         min_length=1,
-        description="passes of the engine; its length is the number of levels",
+        description="passes of the engine; a list's length is the number of levels, and a number is for all",
     )
     lines: tuple[bool, ...] = Field(
         default=(True, True, True, True, False), min_length=1, description="whether line units may cut links"
@@ -198,9 +201,16 @@ class Config(Section):
             raise InputError(f"{path}: {error}") from error
 
     def replace(self, changes: Mapping[str, Any]) -> Config:
-        """A validated copy. Keys are dotted, as in `{"formats.flow.fraction": 6}`, or nested as in a file."""
+        """A validated copy. Keys are dotted, as in `{"formats.flow.fraction": 6}`, or nested as in a file.
+
+        A format may be written whole, as in `{"formats.flow": "8.6"}`. A single value in `levels` is for
+        every level.
+        """
         values = self.flat()
-        for key, value in _flatten(changes).items():
+        changes = _split_formats(_flatten(changes), values)
+        if isinstance(passes := changes.get("levels.passes"), int | float):
+            changes["levels.passes"] = (passes,) * self._level_count(changes)
+        for key, value in changes.items():
             if key not in values:
                 raise InputError(f"unknown key {key!r}; did you mean {_nearest(key, list(values))!r}?")
             single = isinstance(values[key], tuple) and isinstance(value, int | float)
@@ -212,6 +222,13 @@ class Config(Section):
             reason = first["msg"].removeprefix("Value error, ")
             where = ".".join(map(str, first["loc"]))
             raise InputError(f"{where} = {first['input']!r}: {reason}" if where else reason) from None
+
+    def _level_count(self, changes: Mapping[str, Any]) -> int:
+        """How many pyramid levels there are once the changes are made, if they do not list the passes."""
+        built = changes.get("hardware.levels", self.hardware.levels)
+        if built != self.hardware.levels and built in range(1, MOST_LEVELS + 1):
+            return int(built)
+        return len(self.levels.passes)
 
     def flat(self) -> dict[str, Any]:
         """Every value, under the dotted key that `replace` takes."""
@@ -262,7 +279,17 @@ class Config(Section):
         return sizes
 
     def check_size(self, width: int, height: int) -> None:
+        """Refuse a frame that the hardware cannot take."""
         limit = self.hardware.max_width, self.hardware.max_height
+        if width > limit[0] or height > limit[1]:
+            raise InputError(
+                f"a {width}x{height} frame is past this configuration's limit of {limit[0]}x{limit[1]}; "
+                "scale it down, or raise hardware.max_width and hardware.max_height"
+            )
+        self.check_model_size(width, height)
+
+    def check_model_size(self, width: int, height: int) -> None:
+        """Refuse a frame that the models cannot take. They are not bound by the hardware's largest frame."""
         if min(width, height) < SMALLEST_FRAME:
             raise InputError(
                 f"a {width}x{height} frame is too small: each side needs {SMALLEST_FRAME} pixels"
@@ -273,10 +300,9 @@ class Config(Section):
                 f"a {width}x{height} frame is too small for a grid of {grid}: each side needs "
                 f"{(SMALLEST_LEVEL - 1) * grid + 1} pixels; choose a finer grid"
             )
-        if width > limit[0] or height > limit[1]:
+        if max(width, height) > LARGEST_FRAME:
             raise InputError(
-                f"a {width}x{height} frame is past this configuration's limit of {limit[0]}x{limit[1]}; "
-                "scale it down, or raise hardware.max_width and hardware.max_height"
+                f"a {width}x{height} frame is past the limit of {LARGEST_FRAME} pixels a side; scale it down"
             )
 
     @model_validator(mode="after")
@@ -354,6 +380,20 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in table.items():
         flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
+
+
+def _split_formats(changes: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn each format that is written whole, as "8.6", into its integer and fraction bits."""
+    split: dict[str, Any] = {}
+    for key, value in changes.items():
+        if f"{key}.fraction" not in keys:
+            split[key] = value
+        elif isinstance(value, str) and (match := re.fullmatch(r"(\d{1,3})\.(\d{1,3})", value)):
+            split |= {f"{key}.integer": int(match[1]), f"{key}.fraction": int(match[2])}
+        else:
+            # As a number, 8.10 could not be told from 8.1.
+            raise InputError(f'{key} = {value!r}: write integer and fraction bits in quotes, as in "8.6"')
+    return split
 
 
 def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:

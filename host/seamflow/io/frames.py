@@ -99,7 +99,7 @@ class Clip:
             raise InputError(f"flow needs two frames or more, but {found}{picked}")
         first_name, first = self._opening[0]
         size = self._output_size(*first.shape[1::-1])
-        self._config.check_size(*size)
+        self._config.check_model_size(*size)
         for name, image in chain(self._opening, images):
             if self._size is None and image.shape[:2] != first.shape[:2]:
                 raise _unequal(first_name, first.shape[1::-1], name, image.shape[1::-1])

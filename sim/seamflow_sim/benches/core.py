@@ -79,7 +79,7 @@ def results_wait_until_they_are_released(rig: Rig) -> None:
 @core_test
 def settings_change_between_pairs(rig: Rig) -> None:
     before = rig.config.replace({"settings.keep_state": False})
-    after = before.replace({"settings.relaxation": 1.5, "levels.brightness": 2, "levels.passes": 1})
+    after = before.replace({"settings.relaxation": 1.5, "levels.brightness": 2, "levels.passes": [1]})
     frames = clip(*SIZE, 4)
 
     def load(config: Config) -> None:
