@@ -51,6 +51,12 @@ def folder(kind: str, name: str, make: Callable[[Path], object]) -> Path:
     return fill_once(root() / kind / name, make)
 
 
+def text(kind: str, name: str, write: Callable[[], str]) -> str:
+    """The text that `write` returns, which is called only if `kind/name` is not in the cache."""
+    file = folder(kind, name, lambda path: (path / "text").write_text(write())) / "text"
+    return file.read_text()
+
+
 def fill_once(path: Path, make: Callable[[Path], object]) -> Path:
     """Of several processes that want the same folder, one fills it while the others wait.
 

@@ -4,30 +4,33 @@ import logging
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat
+from dataclasses import astuple, dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
 from subprocess import PIPE, Popen
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow_golden.errors import InputError, SeamflowError
+from seamflow_golden.errors import SeamflowError
 from seamflow_golden.field import Field
 from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.core import Core, Layout
 
-from . import cache, tools, verilator
+from . import cache, verilator
 from .driver import Driver
+from .memories import LATENCY, Dram, IdealMemory, Memory
+
+if TYPE_CHECKING:
+    from .rate import Throughput
 
 TOP = "seamflow_core"
-MEMORY_ADDRESS = 0x1000_0000
-LATENCY = 40
+HARNESS = Path(__file__).with_name("harness")
+MEMORY_ADDRESS = 0x2000_0000
 WAVES_LIMIT = 1 << 30
 """Bytes of waves. A large frame would otherwise fill the disk."""
-REQUEST = struct.Struct("=3Q")
-REPLY = struct.Struct("=4Q")
 VERILATOR_CONFIG = f"""`verilator_config
 // Names with a dollar are the nameless steps of expressions, and would be most of the waves.
 tracing_off -scope "*$*"
@@ -39,49 +42,63 @@ public_flat_rd -module "{TOP}*engine" -var "job*valid"
 log = logging.getLogger(__name__)
 
 
-def program(config: Config, traced: bool = False, fast: bool = True) -> Path:
-    """Build the simulation. The driver writes every setting, so builds are shared across settings."""
-    glue = Path(__file__).with_name("harness.cpp")
-    options = ["--trace-vcd", "--trace-depth", "2"] * traced
+@dataclass(frozen=True)
+class Counts:
+    """What the harness has counted, in the order in which it sends them."""
 
-    def make(folder: Path) -> None:
-        (folder / "design.v").write_text(export.verilog(Core(config), TOP))
-        (folder / "design.vlt").write_text(VERILATOR_CONFIG)
-        verilator.build(folder, TOP, ["design.vlt", "design.v", glue], options, fast)
+    cycles: int = 0
+    idle_cycles: int = 0
+    """Clocks in which the memory had no burst to work on."""
+    bytes_read: int = 0
+    bytes_written: int = 0
+    read_bursts: int = 0
+    write_bursts: int = 0
+    read_runs: int = 0
+    """Times that a DRAM changed from writing to reading. This and the next two stay 0 in the ideal memory."""
+    write_runs: int = 0
+    rows_opened: int = 0
 
+    def __sub__(self, earlier: "Counts") -> "Counts":
+        return Counts(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
+
+
+REQUEST = struct.Struct("=3Q")
+"""A command's letter, and two numbers."""
+REPLY = struct.Struct(f"={1 + len(fields(Counts))}Q")
+"""The last register that was read, and the counts."""
+
+
+def core_model(config: Config, traced: bool = False, fast: bool = True) -> verilator.Model:
+    """Compile the core. The driver writes every setting, so configurations that differ only in those share it."""
     design = cache.design_key(cache.built_in(config))
-    name = cache.key(design, tools.find("verilator"), glue.read_text(), VERILATOR_CONFIG, options, fast)
-    return cache.folder("cores", name, make) / "model"
+    text = cache.text("verilog", design, lambda: export.verilog(Core(config), TOP))
+    options = ["--trace-vcd", "--trace-depth", "2"] if traced else []
+    return verilator.model("Vcore", TOP, {"core.vlt": VERILATOR_CONFIG, "core.v": text}, options, fast)
 
 
 class Simulation:
-    """A transport for `Driver`, with `size` bytes of memory at `MEMORY_ADDRESS`. It counts clocks and bytes.
+    """A transport for `Driver`, with `size` bytes of `memory` at `MEMORY_ADDRESS`. It keeps `counts`.
 
-    The memory answers a read or a write after `latency` clocks. It moves a word each way in every clock,
-    unless `bandwidth` limits the two together to so many bytes a clock. `waves` is a VCD file to write.
+    `waves` is a VCD file to write. Without `fast`, the simulation builds sooner and runs slower.
     """
 
     def __init__(
-        self,
-        config: Config,
-        size: int,
-        latency: int = LATENCY,
-        bandwidth: float | None = None,
-        waves: Path | None = None,
-        fast: bool = True,
+        self, config: Config, size: int, memory: Memory, waves: Path | None = None, fast: bool = True
     ) -> None:
-        if latency < 1 or (bandwidth is not None and not bandwidth > 0):
-            raise InputError("the memory needs a latency of at least one clock, and a bandwidth above zero")
         if waves:
             # Verilator says nothing of a file that it cannot write.
             waves.parent.mkdir(parents=True, exist_ok=True)
             waves.write_bytes(b"")
-        bandwidth = bandwidth or 2 * config.hardware.bus_bits / 8
-        arguments = MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT
-        command = [str(part) for part in (program(config, waves is not None, fast), *arguments)]
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        drams = [memory.model(size)] if isinstance(memory, Dram) else []
+        core = core_model(config, waves is not None, fast)
+        program = verilator.link(HARNESS / "main.cpp", [core, *drams], [f"WITH_DRAM={len(drams)}"])
+
+        latency = memory.latency if isinstance(memory, IdealMemory) else 0
+        bandwidth = memory.peak_bytes_per_clock(config.hardware.bus_bits)
+        command = [program, MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT]
+        self._process = Popen([str(part) for part in command], stdin=PIPE, stdout=PIPE, stderr=PIPE)
         self._waves = waves
-        self.cycles = self.bytes_read = self.bytes_written = 0
+        self.counts = Counts()
 
     def close(self) -> None:
         """The program ends with its input, once it has finished the waves."""
@@ -102,7 +119,12 @@ class Simulation:
         return self._ask("m", address, count, expected=count)
 
     def send(self, frame: NDArray[np.uint8]) -> None:
-        self._ask("v", frame.size // 2, frame.shape[1] // 2, payload=frame.tobytes())
+        self.queue(frame)
+        self._ask("v")
+
+    def queue(self, frame: NDArray[np.uint8]) -> None:
+        """Like `send`, but return at once. The core takes the frame as time passes in later requests."""
+        self._ask("q", frame.size // 2, frame.shape[1] // 2, payload=frame.tobytes())
 
     def wait(self) -> None:
         self._ask("i")
@@ -116,7 +138,8 @@ class Simulation:
             process.stdin.write(REQUEST.pack(ord(command), first, second) + payload)
             process.stdin.flush()
             answer, reply = process.stdout.read(expected), process.stdout.read(REPLY.size)
-            self._register, self.cycles, self.bytes_read, self.bytes_written = REPLY.unpack(reply)
+            self._register, *counts = REPLY.unpack(reply)
+            self.counts = Counts(*counts)
         except (BrokenPipeError, struct.error):
             reason = process.stderr.read().decode(errors="replace").strip()
             raise SeamflowError(reason or f"the simulation ended with status {process.wait()}") from None
@@ -142,18 +165,13 @@ def track(
     height, width = first.shape
     config.check_size(width, height)
     size = Layout(config, width, height).size
-    with closing(Simulation(config, size, latency, bandwidth, waves, fast)) as simulation:
+    memory = IdealMemory(latency, bandwidth)
+    with closing(Simulation(config, size, memory, waves, fast)) as simulation:
         before = 0
         for field in Driver(simulation, config, MEMORY_ADDRESS).track(chain([first], frames)):
-            now = simulation.cycles
+            now = simulation.counts.cycles
             yield replace(field, cycles=now - before)
             before = now
-
-
-@dataclass(frozen=True)
-class Throughput:
-    cycles_per_pixel: float
-    bytes_per_pixel: float
 
 
 def steady_state(
@@ -163,17 +181,8 @@ def steady_state(
     latency: int = LATENCY,
     bandwidth: float | None = None,
     fast: bool = True,
-) -> Throughput:
-    """The cost of a frame in an endless video, which does not depend on what the frames show.
+) -> "Throughput":
+    """The cost of a frame in an endless video, in the ideal memory. `rate.measure` takes other memories."""
+    from .rate import measure
 
-    Clocks run from one result to the next while another frame arrives. Bytes are a frame's and a pair's.
-    """
-    config.check_size(width, height)
-    frame = np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)
-    size = Layout(config, width, height).size
-    with closing(Simulation(config, size, latency, bandwidth, fast=fast)) as simulation:
-        fields = Driver(simulation, config, MEMORY_ADDRESS).track(repeat(frame))
-        (cycles, traffic), (later_cycles, later_traffic) = [
-            (simulation.cycles, simulation.bytes_read + simulation.bytes_written) for _ in islice(fields, 2)
-        ]
-    return Throughput((later_cycles - cycles) / frame.size, (later_traffic - traffic) / frame.size)
+    return measure(config, width, height, IdealMemory(latency, bandwidth), fast=fast)

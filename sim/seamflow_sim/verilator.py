@@ -2,10 +2,25 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, tools
+
+# Makefile rules that are read after Verilator's own, and so can use its compiler and flags.
+_RUNTIME_RULE = "runtime: $(VK_GLOBAL_OBJS)\n"
+_LINK_RULE = """program:
+\t$(CXX) $(CXXFLAGS) $(CPPFLAGS) -O2 {inputs} $(LDFLAGS) $(LDLIBS) -o model
+"""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A compiled design, whose C++ class is `name`. Its headers and its archive are in `folder`."""
+
+    name: str
+    folder: Path
 
 
 def build(folder: Path, top: str, sources: Sequence[str | Path], options: Sequence[str], fast: bool) -> Path:
@@ -13,20 +28,59 @@ def build(folder: Path, top: str, sources: Sequence[str | Path], options: Sequen
 
     A `fast` program simulates several times faster, and takes several times longer to compile.
     """
+    _compile(folder, "Vtop", top, ["--exe", "-o", "model", *sources], options, fast)
+    _remove(folder, "*.o", "*.a", "*.gch", "Vtop*.cpp")
+    return folder / "model"
+
+
+def model(name: str, top: str, files: Mapping[str, str], options: Sequence[str], fast: bool) -> Model:
+    """Compile a design alone, for `link`. `files` gives the text of each source, which names the build."""
+
+    def make(folder: Path) -> None:
+        for file, text in files.items():
+            (folder / file).write_text(text)
+        _compile(folder, name, top, list(files), options, fast)
+        _remove(folder, f"{name}*.o", "lib*.a", "*.gch", f"{name}*.cpp")
+
+    key = cache.key(name, top, files, options, fast, tools.find("verilator"))
+    return Model(name, cache.folder("models", key, make))
+
+
+def link(glue: Path, models: Sequence[Model], defines: Sequence[str] = ()) -> Path:
+    """The program that the C++ file `glue`, with the headers beside it, makes of compiled models.
+
+    It takes seconds. The first model gives the compiler's flags and Verilator's own library.
+    """
+    first = models[0]
+
+    def make(folder: Path) -> None:
+        inputs = [f"-D{define}" for define in defines] + [f"-I{each.folder}" for each in models]
+        inputs += [f"'{glue}'", *(f"{each.folder}/{each.name}__ALL.a" for each in models)]
+        inputs += map(str, first.folder.glob("verilated*.o"))
+        (folder / "link.mk").write_text(_LINK_RULE.format(inputs=" ".join(inputs)))
+        makefiles = ["-I", str(first.folder), "-f", str(first.folder / f"{first.name}.mk"), "-f", "link.mk"]
+        tools.run(["make", *makefiles, "program"], folder, "link.log")
+
+    sources = [path.read_text() for path in (glue, *sorted(glue.parent.glob("*.h")))]
+    return cache.folder("programs", cache.key(sources, models, defines), make) / "model"
+
+
+def _compile(
+    folder: Path, name: str, top: str, sources: Sequence[str | Path], options: Sequence[str], fast: bool
+) -> None:
     verilator = tools.find("verilator")
-    command: list[str | Path] = [verilator.path, "--cc", "--exe", "--Mdir", ".", "--prefix", "Vtop"]
-    command += ["--top-module", top, "-o", "model", "-Wno-fatal", "-O3", "--x-assign", "fast", "--no-assert"]
+    command: list[str | Path] = [verilator.path, "--cc", "--Mdir", ".", "--prefix", name, "--top-module", top]
+    command += ["-Wno-fatal", "-O3", "--x-assign", "fast", "--no-assert"]
     tools.run([*command, *options, *sources], folder, "verilator.log")
 
-    make = ["make", "-f", "Vtop.mk", f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
+    make = ["make", "-f", f"{name}.mk", f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
     # Vectorising a long run of registers gains nothing, and can take the compiler many minutes.
     # In one file, the headers are read once, which is most of an unoptimised build.
     make += ["OPT_FAST=-O2 -fno-tree-vectorize"] if fast else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
 
     def compile_runtime(runtime: Path) -> None:
-        tools.run(
-            [*make, "--eval=.SECONDEXPANSION:\nruntime: $$(VK_GLOBAL_OBJS)", "runtime"], folder, "make.log"
-        )
+        (folder / "runtime.mk").write_text(_RUNTIME_RULE)
+        tools.run([*make, "-f", "runtime.mk", "runtime"], folder, "make.log")
         for library in folder.glob("verilated*.o"):
             shutil.copy(library, runtime)
 
@@ -34,7 +88,9 @@ def build(folder: Path, top: str, sources: Sequence[str | Path], options: Sequen
     for library in cache.folder("runtime", cache.key(verilator, *options), compile_runtime).glob("*.o"):
         shutil.copy(library, folder)
     tools.run(make, folder, "make.log")
-    for pattern in ("*.o", "*.a", "*.gch", "Vtop*.cpp"):
+
+
+def _remove(folder: Path, *patterns: str) -> None:
+    for pattern in patterns:
         for leftover in folder.glob(pattern):
             leftover.unlink()
-    return folder / "model"

@@ -12,6 +12,7 @@ from seamflow_hdl.core import Layout
 from seamflow_sim import rtl
 from seamflow_sim.benches.core_rig import assert_same
 from seamflow_sim.driver import Driver
+from seamflow_sim.memories import IdealMemory
 
 HARDWARE = {"clocks_per_pair": 4, "sweeps": 2, "strip": 44, "reach_x": 8, "reach_y": 3, "levels": 4}
 CONFIG = Config().replace(
@@ -28,7 +29,7 @@ def frames(width, height, length=3):
 
 
 def simulation(size=1 << 20):
-    return closing(rtl.Simulation(CONFIG, size, fast=False))
+    return closing(rtl.Simulation(CONFIG, size, IdealMemory(), fast=False))
 
 
 @pytest.mark.parametrize("size", [(8, 8), (14, 15), (17, 19), (44, 16), (45, 30), (77, 29), (131, 70)])
@@ -40,7 +41,7 @@ def test_equals_the_fixed_model(size):
 @pytest.mark.parametrize("passes", [(1,), (2,), (3, 1), (2, 2, 1)])
 def test_settings_share_a_build(passes):
     config, clip = CONFIG.replace({"levels.passes": passes, "settings.smoothness": 4}), frames(50, 33)
-    assert rtl.program(config, fast=False) == rtl.program(CONFIG, fast=False)
+    assert rtl.core_model(config, fast=False) == rtl.core_model(CONFIG, fast=False)
     assert_same(rtl.track(clip, config, fast=False), clip, config)
 
 

@@ -15,6 +15,7 @@ from seamflow.cli.clean import clean
 from seamflow.cli.compare import compare
 from seamflow.cli.config import config
 from seamflow.cli.demo import demo
+from seamflow.cli.rate import rate
 from seamflow.cli.run import run
 from seamflow.cli.sim import sim
 from seamflow.cli.sweep import sweep
@@ -37,6 +38,7 @@ app.command()(compare)
 app.command()(sweep)
 app.command()(config)
 app.command()(sim)
+app.command()(rate)
 app.command()(verilog)
 app.command()(build)
 app.add_typer(tools, name="tools")

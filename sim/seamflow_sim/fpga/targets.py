@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from seamflow_golden.errors import InputError
+from seamflow_golden.spec.config import Config
 
 from .synthesis import Family
 
@@ -29,7 +30,7 @@ _25F = {"luts": 24288, "flip_flops": 24288, "multipliers": 28, "block_rams": 56}
 _UP5K = {"luts": 5280, "flip_flops": 5280, "multipliers": 8, "block_rams": 30, "single_port_rams": 4}
 _BG381 = "--package CABGA381 --speed"
 _TARGETS = (
-    Target("ecp5-85f-8", "LFE5UM5G-85F-8BG381", "ecp5", f"--um5g-85k {_BG381} 8", _85F, 150, "default"),
+    Target("ecp5-85f-8", "LFE5U-85F-8BG381", "ecp5", f"--85k {_BG381} 8", _85F, 130, "default"),
     Target("ecp5-85f-6", "LFE5U-85F-6BG381", "ecp5", f"--85k {_BG381} 6", _85F, 75, "default"),
     Target("ecp5-25f-6", "LFE5U-25F-6BG381", "ecp5", f"--25k {_BG381} 6", _25F, 65, "small"),
     Target("ulx3s-85f", "LFE5U-85F-6BG381", "ecp5", f"--85k {_BG381} 6", _85F, 25, "small", "ulx3s.lpf"),
@@ -44,3 +45,9 @@ def target_named(name: str) -> Target:
     if name not in TARGETS:
         raise InputError(f"there is no target {name!r}; choose from {', '.join(TARGETS)}")
     return TARGETS[name]
+
+
+def target_for(config: Config) -> Target:
+    """The first target whose preset has this hardware, or else the largest part."""
+    fitting = (target for target in _TARGETS if Config.preset(target.preset).hardware == config.hardware)
+    return next(fitting, _TARGETS[0])
