@@ -105,3 +105,17 @@ def test_a_delay_keeps_a_record_and_its_signs(clocks):
             await context.tick()
 
     simulate(m, bench)
+
+
+def test_a_delay_counts_only_the_enabled_clocks():
+    m, value, enable = Module(), Signal(4), Signal()
+    late = delayed(m, "late", value, 2, enable=enable)
+
+    async def bench(context):
+        for number in range(1, 8):
+            context.set(value, number)
+            context.set(enable, number in (2, 5))
+            await context.tick()
+        assert context.get(late) == 2
+
+    simulate(m, bench)

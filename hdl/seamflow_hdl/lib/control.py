@@ -1,18 +1,21 @@
 """The delay, the counter, and slow arithmetic: small idioms that keep control logic shallow."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from amaranth.hdl import Const, Module, Shape, Signal, Value
 
 
-def delayed(m: Module, name: str, value: Any, clocks: int = 1) -> Any:
+def delayed(m: Module, name: str, value: Any, clocks: int = 1, *, enable: Value | None = None) -> Any:
     """`value` as it was `clocks` clocks ago, in registers with no reset. A record stays a record.
 
-    The last register is called `name`, and those before it `name_1`, `name_2` and so on.
+    The last register is called `name`, and those before it `name_1`, `name_2` and so on. With `enable`,
+    only the clocks in which it is high count.
     """
     for stage in range(1, clocks + 1):
         register = Signal(value.shape(), name=name if stage == clocks else f"{name}_{stage}", reset_less=True)
-        m.d.sync += register.eq(value)
+        with nullcontext() if enable is None else m.If(enable):
+            m.d.sync += register.eq(value)
         value = register
     return value
 
