@@ -1,6 +1,6 @@
 """The order of levels and passes, for the fixed and float models alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import cv2
@@ -45,15 +45,20 @@ def passes(
 
 
 def track(
-    frames: Iterable[Image], config: Config, exact: bool = True, usage: dict[str, Usage] | None = None
+    frames: Iterable[Image],
+    config: Config,
+    exact: bool = True,
+    usage: dict[str, Usage] | None = None,
+    on_pass: Callable[[Pass], None] = lambda result: None,
 ) -> Iterator[Field]:
     """A field for each pair of consecutive grey frames, from the fixed model or, if not `exact`, the float one.
 
-    `usage` collects how much of each format was used.
+    `usage` collects how much of each format was used, and `on_pass` is shown the result of every pass.
     """
     grid = config.settings.grid
     frame_pixels_per_code = grid / 2**config.formats.flow.fraction  # a level counts in its own pixels
     for result in passes(frames, config, exact, usage):
+        on_pass(result)
         if result.confidence is not None:
             flow = cv2.merge(list(result.flow)).astype(np.float32) * frame_pixels_per_code
             confidence = result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1)

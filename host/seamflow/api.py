@@ -1,22 +1,27 @@
 """Frames in, results out: an engine, then the clean-up."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from seamflow import interrupts
 from seamflow.io.flow_files import shorter_than
 from seamflow.io.frames import Clip, Picture, Source
+from seamflow.overlap import overlapped, usual_threads
 from seamflow.result import Result
 from seamflow.segments import Segmenter
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
-from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.config import LARGEST_FRAME, Config
 
 if TYPE_CHECKING:
     from seamflow_golden.dynamics import Trajectory
@@ -24,7 +29,6 @@ if TYPE_CHECKING:
 Engine = Callable[[Iterable[NDArray[np.uint8]]], Iterator[Field]]
 
 ENGINES = ("fixed", "float", "rtl", "board")
-LONGEST_SIDE = 8190  # pixels, where no hardware sets a limit
 
 
 def estimate(first: Picture, second: Picture, **options: Any) -> Result:
@@ -44,11 +48,15 @@ def track(
     size: tuple[int, int] | None = None,
     scale: float | None = None,
     span: slice | None = None,
+    black: float | None = None,
     white: float | None = None,
     waves: str | PathLike[str] | None = None,
     port: str | None = None,
 ) -> Iterator[Result]:
-    """A result for each pair of consecutive frames, computed as it is asked for.
+    """A result for each pair of consecutive frames.
+
+    A few pairs are worked on ahead, on other threads. An iterator of frames may be a live camera, so it is
+    read only as results are asked for.
 
     Args:
         frames: arrays (grey, RGB or RGBA) or image files in order, or a folder, TIFF stack or video.
@@ -61,26 +69,33 @@ def track(
         size: (width, height) to resize the frames to. Flow is in pixels of the resized frames.
         scale: a factor to resize them by.
         span: the frames to use, as in `slice(100, 200, 2)`.
-        white: the sample value that stands for white, where the frames' own range would mislead.
+        black, white: the sample values at the ends of the grey scale, in place of those found from the frames.
         waves: a VCD file for the rtl engine's waveforms.
     """
     config = choose_config(preset, config)
     if grid is not None:
         config = config.replace({"settings.grid": grid})
-    clip = Clip(frames, config, size=size, scale=scale, span=span, white=white)
-    return results(clip, choose_engine(engine, config, waves, port), clean)
+    clip = Clip(frames, config, size=size, scale=scale, span=span, black=black, white=white)
+    threads = usual_threads() if clip.rereadable and clip.count > 2 else 0
+    return results(clip, choose_engine(engine, config, waves, port), clean, threads)
 
 
-def clean_flow(first: Picture, second: Picture, flow: ArrayLike, *, white: float | None = None) -> Result:
+def clean_flow(
+    first: Picture,
+    second: Picture,
+    flow: ArrayLike,
+    *,
+    black: float | None = None,
+    white: float | None = None,
+) -> Result:
     """Clean flow from any source. Vectors that are NaN, or longer than any frame, are filled in."""
-    limits = Config().replace({"hardware.max_width": LONGEST_SIDE, "hardware.max_height": LONGEST_SIDE})
-    before, after = Clip([first, second], limits, white=white)
+    before, after = Clip([first, second], Config(), black=black, white=white)
     given, (height, width) = np.array(flow, np.float32, order="C"), before.shape
     if given.shape != (height, width, 2):
         raise InputError(
             f"{width}x{height} frames need flow of shape {(height, width, 2)}, not {given.shape}"
         )
-    known = shorter_than(given, LONGEST_SIDE)
+    known = shorter_than(given, LARGEST_FRAME)
     if not known.any():
         raise InputError("the flow has no known vector")
     if not known.all():
@@ -133,12 +148,57 @@ def choose_engine(
         from seamflow_sim import board
 
         return partial(board.track, config=config, port=port)
-    from seamflow_golden import schedule
-
-    return partial(schedule.track, config=config, exact=name == "fixed")
+    return Model(config, exact=name == "fixed")
 
 
-def results(frames: Iterable[NDArray[np.uint8]], engine: Engine, clean: bool) -> Iterator[Result]:
+@dataclass(frozen=True)
+class Model:
+    """The fixed or the float model, as an engine."""
+
+    config: Config
+    exact: bool
+
+    def __call__(self, frames: Iterable[NDArray[np.uint8]]) -> Iterator[Field]:
+        from seamflow_golden import schedule
+
+        return schedule.track(frames, self.config, self.exact)
+
+
+class _Job(NamedTuple):
+    number: int
+    first: NDArray[np.uint8]
+    second: NDArray[np.uint8]
+    field: Field | None = None
+    """None if the engine has yet to run."""
+
+
+def results(
+    frames: Iterable[NDArray[np.uint8]],
+    engine: Engine,
+    clean: bool,
+    threads: int = 0,
+    with_confidence: bool = False,
+) -> Generator[Result, None, None]:
+    """The results in order, made on `threads` threads, which also work out the confidence if that is wanted."""
+    segmenter = Segmenter()
+
+    def finish(job: _Job) -> Result:
+        field = job.field or next(engine([job.first, job.second]))
+        result = Result(job.first, job.second, field, clean, segmenter, job.number)
+        if with_confidence:
+            _ = result.confidence
+        return result
+
+    # A model that keeps nothing from one pair to the next can run on several pairs at once.
+    if threads and isinstance(engine, Model) and not engine.config.settings.keep_state:
+        jobs = (_Job(number, *pair) for number, pair in enumerate(pairwise(frames)))
+    else:
+        jobs = _through_engine(frames, engine)
+    with interrupts.unwrapped(), closing(jobs):
+        yield from overlapped(finish, jobs, threads)
+
+
+def _through_engine(frames: Iterable[NDArray[np.uint8]], engine: Engine) -> Generator[_Job, None, None]:
     held: deque[NDArray[np.uint8]] = deque()  # frames that the engine has taken, and that are still needed
 
     def feed() -> Iterator[NDArray[np.uint8]]:
@@ -146,6 +206,5 @@ def results(frames: Iterable[NDArray[np.uint8]], engine: Engine, clean: bool) ->
             held.append(frame)
             yield frame
 
-    segmenter = Segmenter()
-    for index, field in enumerate(engine(feed())):
-        yield Result(held.popleft(), held[0], field, clean, segmenter, index)
+    for number, field in enumerate(engine(feed())):
+        yield _Job(number, held.popleft(), held[0], field)

@@ -2,19 +2,22 @@ import csv
 import json
 import shutil
 import signal
+import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+import typer
 
 import seamflow
-from seamflow import api, scenes
-from seamflow.cli import main
+from seamflow import scenes
+from seamflow.cli import app, main
 from seamflow.datasets import endpoint_error
-from seamflow.io.video import Video
+from seamflow.io.record import RECORD
 from seamflow_sim import rtl
 
 SCENE = scenes.square(96, 64, side=28, velocity=(2.5, -1), length=4)
@@ -39,7 +42,17 @@ def cli(tmp_path, monkeypatch):
 
 
 def files(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(contents(folder))
+
+
+def contents(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != RECORD)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def frames_in(video):
+    """As another library counts them."""
+    return cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT)
 
 
 def rows(path):
@@ -61,7 +74,7 @@ def test_run_writes_what_the_api_returns(cli, tmp_path):
         np.testing.assert_array_equal(labels, result.segments)
         assert int(rows(out / "objects.csv")[number]["area"]) == result.objects[0].area
     assert [row["pair"] for row in rows(out / "summary.csv")] == ["0", "1", "2"]
-    assert Video(out / "overlay.mp4").count() == 3
+    assert frames_in(out / "overlay.mp4") == 3
 
 
 def test_run_on_a_pair_writes_the_usual_files(cli, tmp_path):
@@ -97,6 +110,9 @@ def test_earlier_results_are_neither_lost_nor_mixed_with_new_ones(cli, tmp_path)
         ("run clip -o out --waves", "only the rtl engine"),
         ("run clip -o out --config gone.toml", "gone.toml"),
         ("clean clip/0.png clip/1.png clip/2.png -o out", "a picture, not flow"),
+        ("run clip -o out --grid 3", "settings.grid = 3"),
+        ("config --set formats.gian=3", "did you mean 'formats.gain'"),
+        ("config --set formats.flow", "KEY=VALUE"),
         ("config --preset fast", "no preset 'fast'"),
     ],
 )
@@ -113,17 +129,94 @@ def test_results_that_will_not_fit_are_refused_up_front(cli, monkeypatch):
     assert cli("run clip -o out --no-clean --save colour") == 0
 
 
-def test_ctrl_c_keeps_the_finished_pairs_in_whole_files(cli, tmp_path, monkeypatch):
-    def interrupted(*arguments, results=api.results):
-        for result in results(*arguments):
-            if result.index == 2:
-                raise KeyboardInterrupt
-            yield result
+def test_the_summary_says_where_each_pair_came_from(cli, tmp_path):
+    assert cli("run clip -o out --no-clean --save summary,video") == 0
+    assert [rows(tmp_path / "out/summary.csv")[2][f"{end}_file"] for end in ("first", "second")] == [
+        "clip/2.png",
+        "clip/3.png",
+    ]
+    Path("out/overlay.mp4").rename("=video.mp4")
+    assert cli("run =video.mp4 -o again --no-clean --save summary --frames ::2") == 0
+    (row,) = rows(tmp_path / "again/summary.csv")
+    assert list(row.values())[5:] == ["./=video.mp4", "./=video.mp4", "0", "2", "0.000000", "0.200000"]
 
-    monkeypatch.setattr(api, "results", interrupted)
-    assert cli("run clip -o out --no-clean --save flow,video,summary") == 130
-    assert files(tmp_path / "out") == ["flow/000000.flo", "flow/000001.flo", "overlay.mp4", "summary.csv"]
-    assert Video(tmp_path / "out/overlay.mp4").count() == len(rows(tmp_path / "out/summary.csv")) == 2
+
+def test_one_colour_scale_serves_the_whole_clip(cli, tmp_path):
+    (tmp_path / "pan").mkdir()
+    wide = scenes.pan(400, 96).frames[0]
+    for number, left in enumerate([9, 8, 0]):
+        cv2.imwrite(f"pan/{number}.png", wide[:, left : left + 256])
+    assert cli("run pan -o out --no-clean --save colour") == 0
+    slow, fast = (cv2.imread(f"out/colour/{number:06}.png") for number in (0, 1))
+    np.testing.assert_array_equal(slow[96:], fast[96:])  # the legend
+    slow_tint, fast_tint = (np.median(np.ptp(picture[:96], axis=2)) for picture in (slow, fast))
+    assert fast_tint > 128
+    assert slow_tint == pytest.approx(fast_tint / 8, rel=0.2)
+
+
+def test_the_grid_and_single_keys_can_be_set(cli):
+    assert (
+        cli("run clip -o out --save raw --no-clean --grid 2 --set formats.flow=6.10 --set levels.passes=2")
+        == 0
+    )
+    config = seamflow.Config().replace({"formats.flow": {"integer": 6, "fraction": 10}, "levels.passes": 2})
+    expected = seamflow.estimate(*SCENE.frames[:2], config=config, grid=2, clean=False)
+    np.testing.assert_array_equal(seamflow.read_flow("out/raw/000000.flo"), expected.flow)
+
+
+def test_every_command_with_a_configuration_takes_set():
+    for name, command in typer.main.get_command(app).commands.items():
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert ("--config" in flags) == ("--set" in flags), name
+
+
+@pytest.mark.parametrize(
+    ("spoil", "line", "message"),
+    [
+        ("echo mine > out/summary.csv", "run clip", "summary.csv has been changed"),
+        ("mkdir out/npy; echo mine > out/npy/000001.npy", "run clip --save npy", "not on record"),
+        ("cp out/flow/000000.flo a.flo", "clean clip/0.png clip/1.png a.flo", "a result of seamflow run"),
+        ("mkdir links; cd links; ln -s ../out/confidence/* .", "run links", "remove the input"),
+        ("ln -s out/confidence link", "run link", "remove the input"),
+    ],
+)
+def test_overwrite_refuses_what_is_not_its_to_replace(cli, tmp_path, spoil, line, message):
+    assert cli("run clip -o out --no-clean --save flow,confidence,summary") == 0
+    subprocess.run(spoil, shell=True, check=True)
+    before = contents(tmp_path / "out")
+    assert message in cli(f"{line} -o out --overwrite")
+    assert contents(tmp_path / "out") == before
+
+
+def test_overwrite_leaves_the_users_files_and_other_commands_results(cli, tmp_path):
+    assert cli("run clip -o out --no-clean --save flow") == 0
+    shutil.copy("out/flow/000000.flo", "out/flow/000042.flo")
+    Path("out/summary.csv").write_text("mine")
+    before = contents(tmp_path / "out")
+    assert cli("clean clip/0.png clip/1.png out/flow/000000.flo -o out --overwrite --save npy") == 0
+    assert before.items() <= contents(tmp_path / "out").items()
+    shutil.copytree("out", "copy", copy_function=shutil.copy)  # with new times
+    assert cli("run clip -o copy --overwrite --no-clean --save kitti --frames :2") == 0
+    assert files(tmp_path / "copy") == [
+        "flow/000042.flo",
+        "kitti/000000.png",
+        "npy/000000.npy",
+        "summary.csv",
+    ]
+
+
+def test_results_of_the_first_release_are_moved_aside_and_not_deleted(cli, tmp_path):
+    old = {
+        "flow/000000.flo": b"one",
+        "flow/000001.flo": b"two",
+        "summary.csv": b"pair,mean_speed,mean_confidence,cut_share,cycles\r\n0,1,1,0,\r\n1,1,1,0,\r\n",
+    }
+    (tmp_path / "out/flow").mkdir(parents=True)
+    for name, content in {**old, "flow/000042.flo": b"mine"}.items():
+        (tmp_path / "out" / name).write_bytes(content)
+    assert cli("run clip -o out --overwrite --no-clean --save flow --frames :2") == 0
+    assert contents(tmp_path / "out/replaced-1") == old
+    assert files(tmp_path / "out/flow") == ["000000.flo", "000042.flo"]
 
 
 def test_results_may_sit_beside_the_frames(cli, tmp_path):

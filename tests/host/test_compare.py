@@ -80,6 +80,35 @@ def test_a_pair_is_scored_as_the_api_computes_it(capsys):
     assert f"{apart.mean():.4f}" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("grid", [1, 2])
+def test_confidence_is_scored_over_all_pairs_raw_and_cleaned(grid):
+    truths = np.array([SCENE.flow(t) for t in range(3)])
+    truths[0, :10], truths[1, :, :9] = np.nan, 9
+    for number, truth in enumerate(truths):
+        write_flow(f"truth/{number}.flo", truth)
+    methods = compare(f"clip --truth truth --grid {grid}")["methods"]
+    for method, clean in (("fixed", False), ("fixed, cleaned", True)):
+        results = list(seamflow.track(SCENE.frames, grid=grid, clean=clean))
+        errors = np.linalg.norm([result.flow for result in results] - truths, axis=-1)
+        sure = np.array([result.confidence for result in results]) > 0.5
+        assert methods[method]["outliers_among_sure"] == pytest.approx(
+            np.mean(errors[sure & (errors >= 0)] > 3)
+        )
+        assert methods[method]["sure_among_right"] == pytest.approx(np.mean(sure[errors <= 0.5]))
+
+
+def test_the_distance_is_given_after_each_level():
+    report = compare(f"{PAIR} --no-clean")
+    assert [row["level"] for row in report["levels"]] == [2, 1, 0]
+    assert report["levels"][2]["mean_distance"] == pytest.approx(report["methods"]["fixed"]["mean_distance"])
+    fixed, floating = (
+        seamflow.estimate(*SCENE.frames[:2], grid=4, engine=name, clean=False).grid_flow
+        for name in ("fixed", "float")
+    )
+    apart = np.linalg.norm(fixed - floating, axis=-1).mean()
+    assert report["levels"][0]["mean_distance"] == pytest.approx(apart, rel=1e-4)
+
+
 def test_a_clip_keeps_the_chips_state_and_takes_a_folder_of_truths():
     report = compare("clip --truth truth --preset chip --no-clean")
     results = seamflow.track(SCENE.frames, preset="chip", clean=False)
@@ -114,6 +143,7 @@ def test_saturations_are_counted():
     )
     assert (roomy["saturations"], roomy["bits_used"]) == (0, 11)
     assert short["saturations"] > 100 and short["bits_used"] == short["bits"] == 10
+    assert short["peak"] > 2.5 and short["integer_bits_needed"] == roomy["integer_bits_needed"] == 3
 
 
 @pytest.mark.parametrize("bound", ["distance", "error"])

@@ -46,10 +46,16 @@ def test_bad_files_are_named(tmp_path, name, content, message):
         read_flow(tmp_path / name)
 
 
-def test_npy_must_be_whole_and_channels_last(tmp_path):
+@pytest.mark.parametrize("stored", [FLOW.transpose(2, 0, 1), FLOW.transpose(2, 0, 1)[None], FLOW[None]])
+def test_npy_may_have_its_components_first(tmp_path, stored):
+    np.save(tmp_path / "a.npy", stored)
+    np.testing.assert_array_equal(read_flow(tmp_path / "a.npy"), FLOW)
+
+
+def test_npy_must_be_whole_and_have_two_components(tmp_path):
     path = tmp_path / "a.npy"
-    np.save(path, FLOW.transpose(2, 0, 1))
-    with pytest.raises(InputError, match=r"\(2, 5, 7\)"):
+    np.save(path, FLOW.transpose(0, 2, 1))
+    with pytest.raises(InputError, match=r"\(5, 2, 7\)"):
         read_flow(path)
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(InputError, match="damaged"):

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from seamflow import Config, InputError, scenes
@@ -89,9 +90,6 @@ def test_a_dark_opening_is_on_the_scale_of_the_whole_clip(tmp_path):
 @pytest.mark.parametrize(
     ("frames", "message"),
     [
-        ([frame / 100 for frame in GREY], "ambiguous"),
-        ([frame * 16.0 for frame in GREY], "which value is white"),
-        ([frame / 128 - 1 for frame in GREY], "black is 0"),
         ([GREY[0], GREY[1] * np.nan], "frame 1 holds NaN"),
         ([GREY[0], GREY[1][:-1]], "frame 0 is 48x32, but frame 1 is 48x31"),
         ([GREY[0], None], "not NoneType"),
@@ -100,7 +98,7 @@ def test_a_dark_opening_is_on_the_scale_of_the_whole_clip(tmp_path):
         (GREY[:1], "only frame 0"),
         (RGB[0], "two frames or more"),
         ([], "there are none"),
-        (__file__, "not named as a video"),
+        (__file__, "neither a video nor an image"),
         ("nowhere.mp4", "no such file"),
     ],
 )
@@ -133,18 +131,90 @@ def test_a_tiff_stack_is_a_clip(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "stack.tif"), FRAMES)
 
 
-def test_a_folder_goes_by_number_and_leaves_strays_out(tmp_path, caplog):
-    save(tmp_path, ["été_1.png", "Été_2.PNG", "été_10.png", "été_11 (é).bmp"])
-    save(tmp_path, ["mask.png", "._été_1.png"])
-    (tmp_path / "Thumbs.db").write_text("not an image")
-    (tmp_path / "été_3.png").mkdir()
+@pytest.mark.parametrize("compression", ["zstd", "lzma", "lzw"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32])
+@pytest.mark.parametrize("images", [GREY, RGB], ids=["grey", "colour"])
+def test_tiff_of_any_compression_and_sample_type(tmp_path, compression, dtype, images):
+    stored = [image.astype(dtype) * dtype(16 if np.dtype(dtype).itemsize == 2 else 1) for image in images]
+    for number, image in enumerate(stored):
+        photometric = "rgb" if image.ndim == 3 else None
+        tifffile.imwrite(tmp_path / f"{number}.tif", image, compression=compression, photometric=photometric)
+    np.testing.assert_array_equal(read(tmp_path), read(images))
+
+
+def test_signed_tiff_keeps_the_order_of_its_samples(tmp_path):
+    tifffile.imwrite(tmp_path / "ct.tif", np.int16(GREY) * 8 - 1024)
+    assert np.corrcoef(np.ravel(read(tmp_path / "ct.tif")), np.ravel(GREY))[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "CMYK"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_tiff_is_turned_upright_and_its_colours_looked_up(tmp_path, mode, orientation):
+    for name, stored in (("a.tif", mode), ("b.png", "L")):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        Image.fromarray(GREY[0]).convert(stored).save(tmp_path / name, exif=exif)
+    np.testing.assert_array_equal(*read(tmp_path))
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True, "truncate": True}, {"bigtiff": True}])
+def test_every_page_of_a_stack_is_read_or_the_stack_is_refused(tmp_path, options):
+    path = tmp_path / "stack.tif"
+    tifffile.imwrite(path, np.uint16(FRAMES * 2) << 4, **options)
+    np.testing.assert_array_equal(read(path), FRAMES * 2)
+    np.testing.assert_array_equal(read(tmp_path, span=slice(1, 4, 2)), FRAMES[1::2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="cut short"):
+        read(path)
+
+
+def test_a_stack_of_several_channels_is_not_taken_for_a_clip(tmp_path):
+    stack = np.reshape(FRAMES, (2, 2, 32, 48))
+    tifffile.imwrite(tmp_path / "cells.tif", stack, imagej=True, metadata={"axes": "TCYX"})
+    with pytest.raises(InputError, match=r"time \(2\) and channel \(2\)"):
+        read(tmp_path / "cells.tif")
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".png", ".webp", ".gif"])
+def test_several_stacks_are_not_read_as_their_first_pages(tmp_path, suffix):
+    first, *rest = map(Image.fromarray, FRAMES)
+    paths = [tmp_path / f"part{number}{suffix}" for number in (1, 2)]
+    for path in paths:
+        first.save(path, save_all=True, append_images=rest)
+    for source in (tmp_path, paths, iter(paths)):
+        with pytest.raises(InputError, match=f"part1{suffix} is a stack of 4 frames"):
+            read(source)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.apng", "a.webp"])
+def test_an_animation_is_a_clip_with_times(tmp_path, name):
+    first, *rest = map(Image.fromarray, FRAMES)
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=[50, 50, 100, 50], lossless=True)
+    frames = list(Clip(tmp_path / name, Config(), span=slice(1, None)).frames())
+    np.testing.assert_array_equal([frame.image for frame in frames], FRAMES[1:])
+    assert [frame.origin.time for frame in frames] == pytest.approx([0.05, 0.1, 0.2])
+
+
+def test_a_photographs_preview_is_no_second_frame(tmp_path):
+    for number, frame in enumerate(map(Image.fromarray, GREY)):
+        preview = [frame.resize((12, 8))]
+        frame.save(tmp_path / f"{number}.jpg", "MPO", save_all=True, append_images=preview, quality=100)
+    np.testing.assert_allclose(np.int16(read(tmp_path)), GREY, atol=2)
+
+
+@pytest.mark.parametrize("kind", ["JPEG2000", "TGA", "PCX", "SGI", "GIF", "PNG"])
+def test_a_folder_of_any_kind_that_a_library_reads(tmp_path, kind):
+    for number, frame in enumerate(FRAMES):
+        Image.fromarray(frame).save(tmp_path / f"{number}.dat", kind)
+    (tmp_path / "notes1.txt").write_text("no image\n" * 100)
+    (tmp_path / "notes2.txt").write_text("no image\n" * 100)
     np.testing.assert_array_equal(read(tmp_path), FRAMES)
-    assert "left out mask.png" in caplog.text
 
 
-def test_two_series_in_a_folder_are_ambiguous(tmp_path):
-    save(tmp_path, ["left0.png", "left1.png", "right0.png", "right1.png"])
-    with pytest.raises(InputError, match=r"left0\.png and right0\.png"):
+def test_a_damaged_last_file_is_not_passed_over(tmp_path):
+    save(tmp_path, ["0.png", "1.png"])
+    (tmp_path / "2.png").touch()
+    with pytest.raises(InputError, match=r"2\.png is cut short"):
         read(tmp_path)
 
 
@@ -171,40 +241,6 @@ def test_size_scale_and_span():
     clip = Clip(FRAMES, Config(), span=slice(1, None, 2))
     assert clip.count == 2
     np.testing.assert_array_equal(list(clip), FRAMES[1::2])
-
-
-@pytest.fixture(params=["mp4", "avi", "mkv", "gif", "y4m"])
-def video(request, tmp_path):
-    """A file of twelve frames, and the frames."""
-    path, frames = tmp_path / f"vidéo %d.{request.param}", scenes.pan(96, 64, length=12).frames
-    if request.param == "gif":
-        first, *rest = map(Image.fromarray, frames)
-        first.save(path, save_all=True, append_images=rest, duration=40)
-    elif request.param == "y4m":
-        header = b"YUV4MPEG2 W96 H64 F25:1 Ip A1:1 Cmono XCOLORRANGE=FULL\n"
-        path.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames))
-    else:
-        writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), 25, (96, 64))
-        for frame in frames:
-            writer.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
-        writer.release()
-    return path, frames
-
-
-def test_videos(video):
-    path, frames = video
-    clip = Clip(path, Config(), span=slice(2, 100, 3))
-    assert (clip.count, clip.rate) == (4, pytest.approx(25 / 3))
-    assert np.abs(np.array(list(clip), int) - frames[2::3]).mean() < 5
-
-
-def test_a_truncated_video_is_refused_at_once(video):
-    path, _ = video
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
-    with pytest.raises(InputError, match="cut short"):
-        Clip(path, Config())
-    if path.suffix != ".mp4":  # its index was at the end
-        assert len(read(path, span=slice(3))) == 3
 
 
 def test_every_sample_image_and_video_is_read(data):

@@ -26,6 +26,12 @@ def pair(tmp_path, monkeypatch):
         Path(f"{name}.png").write_bytes(encode_png(frame))
 
 
+@pytest.fixture
+def uncounted(monkeypatch):
+    """Every design costs the same, so that only its word lengths set its price, and none is built."""
+    monkeypatch.setattr(sweep_module, "resources", lambda *_: {"multipliers": 1, "memory_bits": 1})
+
+
 def status(line, folder="out", workers="--jobs 1"):
     return app(f"sweep a.png b.png --preset chip -o {folder} {workers} {line}".split(), standalone_mode=False)
 
@@ -63,6 +69,54 @@ def test_a_starved_signal_is_named(signal, change, capsys):
     sweep("--config start.toml --vary settings.leak=0")
     assert json.loads(Path("out/sweep.json").read_text())["costliest_signal"] == signal
     assert f"formats.{signal} costs the most accuracy" in capsys.readouterr().out
+
+
+def test_the_budget_parts_overflow_from_rounding(uncounted, capsys):
+    for name, frame in zip("ab", scenes.pan(64, 64, (3, 0)).frames, strict=True):
+        Path(f"{name}.png").write_bytes(encode_png(frame))
+    sweep("--preset default --set formats.flow=2.8 --vary settings.leak=0")
+    assert "Flow saturates on these pairs" in capsys.readouterr().out
+    found = json.loads(Path("out/sweep.json").read_text())
+    assert found["costliest_signal"] == "flow"
+    assert found["overflow_budget"]["flow"] > 2 * found["rounding_budget"]["flow"]
+    assert found["overflow_budget"]["gain"] is None
+    assert 0 < found["everything_widened"] < found["error_budget"]["flow"] / 2
+
+
+def test_a_clip_that_starts_slowly_keeps_the_bits_for_its_fastest_pair(uncounted):
+    Path("clip").mkdir()
+    wide = scenes.pan(120, 96).frames[0]
+    frames = [wide[:, left : left + 96] for left in np.cumsum([0, *[1] * 6, 6, *[1] * 3])]
+    for number, frame in enumerate(frames):
+        Path(f"clip/{number}.png").write_bytes(encode_png(frame))
+    line = (
+        "sweep clip -o out --preset small --jobs 1 --pairs 3 --vary formats.flow.integer=3,5 --max-distance 9"
+    )
+    assert not app(line.split(), standalone_mode=False)
+    result = seamflow.estimate(*frames[6:8], config="out/cheapest.toml", clean=False)
+    assert np.median(result.flow[..., 0]) == pytest.approx(-6, abs=0.2)
+
+
+def test_the_search_trades_a_bit_for_a_point_of_equal_price_that_does_not_saturate(monkeypatch, uncounted):
+    def measure(_, config):
+        """The integer bit that ends the overflow just pays for the loss of a fraction bit."""
+        slope = config.formats.slope
+        errors = {"1.6": 0.5, "1.7": 0.095, "1.8": 0.09, "2.6": 0.099, "2.7": 0.089, "2.8": 0.001}
+        saturations = {"flow": 0, "slope": 100 * (slope.integer == 1)}
+        return {"scores": {"mean_distance": errors.get(str(slope), 0)}, "saturations": saturations}
+
+    monkeypatch.setattr(sweep_module, "measure", measure)
+    axes = "--vary formats.slope.integer=1,2 --vary formats.slope.fraction=6..8"
+    sweep(f"--set formats.slope=1.7 {axes} --max-distance 0.1")
+    assert str(Config.load("out/cheapest.toml").formats.slope) == "2.6"
+
+
+def test_grid_with_a_number_is_the_results_grid_and_without_one_every_combination(uncounted):
+    rows = sweep(
+        "--preset small --grid --grid 2 --vary formats.flow=6.6,7.5 --vary formats.gain=6,8 --max-distance 9"
+    )
+    assert [(row["stage"], row["formats.flow"]) for row in rows[1::2]] == [("grid", "6.6"), ("grid", "7.5")]
+    assert Config.load("out/cheapest.toml").settings.grid == 2
 
 
 def test_an_interrupted_sweep_resumes(monkeypatch):

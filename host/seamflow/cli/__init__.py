@@ -4,7 +4,6 @@ import atexit
 import gc
 import logging
 import os
-import signal
 import sys
 from typing import NoReturn
 
@@ -18,9 +17,10 @@ from seamflow.cli.demo import demo
 from seamflow.cli.rate import rate
 from seamflow.cli.run import run
 from seamflow.cli.sim import sim
-from seamflow.cli.sweep import sweep
+from seamflow.cli.sweep import SweepCommand, sweep
 from seamflow.cli.tools import tools
 from seamflow.cli.verilog import verilog
+from seamflow.interrupts import stopping_on_signals
 from seamflow_golden.errors import SeamflowError
 
 app = typer.Typer(
@@ -35,7 +35,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(clean)
 app.command()(compare)
-app.command()(sweep)
+app.command(cls=SweepCommand)(sweep)
 app.command()(config)
 app.command()(sim)
 app.command()(rate)
@@ -55,16 +55,15 @@ def fail(message: object) -> NoReturn:
 
 def main() -> None:
     """Run a command. Failures that the user can act on end in one line and a non-zero status."""
-    # Unwinding, as Ctrl-C does, removes partial files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     atexit.register(gc.freeze)  # a last collection of Numba's objects would take 0.2 s
     logging.basicConfig(format="seamflow: %(message)s")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle threads spin
     # The decoders' own complaints would bury the line that names the file.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    logging.getLogger("tifffile").disabled = True
     try:
-        app(prog_name="seamflow")
+        with stopping_on_signals():
+            app(prog_name="seamflow")
     except SeamflowError as error:
         fail(error)
     except OSError as error:

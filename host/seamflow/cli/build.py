@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seamflow.cli.options import ConfigFile, Output, Overwrite, Preset, load_config
+from seamflow.cli.options import Changes, ConfigFile, Output, Overwrite, Preset, load_config
 from seamflow_golden.errors import InputError
 
 RESULTS = ("report.json", "config.toml", "yosys.log", "nextpnr-*.log", "seamflow.bit", "seamflow.bin")
@@ -22,6 +22,7 @@ def build(
     output: Output,
     preset: Preset = None,
     config: ConfigFile = None,
+    changes: Changes = None,
     top: Annotated[str, typer.Option(metavar="BLOCK", help="core, engine or array.")] = "core",
     seed: Annotated[
         list[int] | None,
@@ -51,7 +52,7 @@ def build(
     from seamflow_sim.fpga.targets import target_named
 
     part = target_named(target)
-    chosen = load_config(preset or (None if config else part.preset), config)
+    chosen = load_config(preset or (None if config else part.preset), config, changes)
     board = next((board for board in BOARDS if board.name == target), None)
     if board and top != "core":
         raise InputError(f"a board is built around the whole core; --top {top} needs an ecp5 target")
@@ -59,7 +60,7 @@ def build(
         raise InputError(f"{target} runs from its {part.mhz:g} MHz oscillator, so --mhz cannot be lower")
     chosen = board.narrow(chosen) if board else chosen
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    with output_folder(output, RESULTS, overwrite, [config] if config else []) as folder:
+    with output_folder(output, RESULTS, overwrite, [config] if config else [], command="build") as folder:
         with console.status(f"Building {target}"):
             routes = [
                 route(

@@ -18,6 +18,7 @@ def clean(
     save: Annotated[
         str, typer.Option(metavar="KINDS", help=f"Any of {', '.join(KINDS)}, or all.")
     ] = "flow,colour",
+    black: options.Black = None,
     white: options.White = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -25,9 +26,18 @@ def clean(
     from seamflow import api
     from seamflow.io import result_files
     from seamflow.io.flow_files import read_flow
+    from seamflow.io.origin import printable
     from seamflow.io.output import output_folder
 
     kinds = result_files.parse_kinds(save, KINDS)
-    with output_folder(output, result_files.PATTERNS, overwrite, [first, second, flow]) as out:
-        result_files.save([api.clean_flow(first, second, read_flow(flow), white=white)], out, kinds)
-    print(f"results are in {output}")
+
+    def writes(name: str) -> bool:
+        return result_files.is_written(name, kinds, pairs=1)
+
+    inputs = [first, second, flow]
+    with output_folder(
+        output, result_files.PATTERNS, overwrite, inputs, command="clean", writes=writes
+    ) as out:
+        result = api.clean_flow(first, second, read_flow(flow), black=black, white=white)
+        result_files.ResultWriter(out, kinds).save([result])
+    print(f"results are in {printable(output)}")

@@ -15,6 +15,8 @@ def compare(
     truth: study_options.Truth = None,
     preset: options.Preset = None,
     config_file: options.ConfigFile = None,
+    changes: options.Changes = None,
+    grid: options.Grid = None,
     rtl: Annotated[bool, typer.Option("--rtl", help="Simulate the RTL too, and fail if it differs.")] = False,
     clean: Annotated[bool, typer.Option(help="Show cleaned flow beside the array's own.")] = True,
     max_distance: study_options.MaxDistance = None,
@@ -26,22 +28,24 @@ def compare(
     size: options.Size = None,
     scale: options.Scale = None,
     frames: options.FrameRange = None,
+    black: options.Black = None,
     white: options.White = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare fixed with float, and both with the truth. Past a bound, write the report and fail."""
     from seamflow.cli.progress import progress
+    from seamflow.io.origin import printable
     from seamflow.io.output import output_folder
     from seamflow.study import comparison
     from seamflow.study.bounds import Bounds
     from seamflow.study.gallery import Gallery
     from seamflow.study.report import page, print_report
-    from seamflow.study.samples import printable
 
-    config = options.load_config(preset, config_file)
+    config = options.load_config(preset, config_file, changes, grid)
     bounds, gallery = Bounds(max_distance, max_error, max_loss), Gallery()
-    samples, count = study_options.open_samples(inputs, truth, config, size, scale, frames, white, pairs)
-    with output_folder(output, ["report.html", "report.json"], overwrite) as out:
+    reading = options.FrameOptions(size, scale, frames, black, white)
+    samples, count = study_options.open_samples(inputs, truth, config, reading, pairs)
+    with output_folder(output, ["report.html", "report.json"], overwrite, command="compare") as out:
         with progress(samples, count, "pairs") as shown:
             report = comparison.compare(shown, config, bounds, rtl=rtl, clean=clean, gallery=gallery)
         report = {"inputs": [printable(path) for path in inputs], **report}

@@ -1,8 +1,8 @@
 """seamflow config"""
 
-from seamflow.cli.options import ConfigFile, Preset, load_config
+from seamflow.cli.options import Changes, ConfigFile, Preset, load_config
 
 
-def config(preset: Preset = None, config_file: ConfigFile = None) -> None:
+def config(preset: Preset = None, config_file: ConfigFile = None, changes: Changes = None) -> None:
     """Print the configuration as commented TOML, for --config."""
-    print(load_config(preset, config_file).to_toml(), end="")
+    print(load_config(preset, config_file, changes).to_toml(), end="")

@@ -16,6 +16,7 @@ def demo(
     engine: Annotated[str, typer.Option(metavar="NAME", help="rtl, fixed or float.")] = "rtl",
     preset: options.Preset = None,
     config_file: options.ConfigFile = None,
+    changes: options.Changes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the RTL on a built-in scene; write pictures and figures."""
@@ -27,11 +28,11 @@ def demo(
     from seamflow.io.images import encode_png
     from seamflow.io.output import output_folder
 
-    config = options.load_config(preset, config_file)
+    config = options.load_config(preset, config_file, changes)
     scene = scenes.square() if config.chip else scenes.demo()
     (first, second), truth = scene.frames, scene.flow()
     with output_folder(
-        output, [*result_files.PATTERNS, OVERVIEW, FIGURES, "frames/[01].png"], overwrite
+        output, [*result_files.PATTERNS, OVERVIEW, FIGURES, "frames/[01].png"], overwrite, command="demo"
     ) as out:
         print(
             f"Running a {scene.width}x{scene.height} pair through the {engine} engine; a first run compiles."
@@ -63,7 +64,7 @@ def demo(
         out.write(FIGURES, json.dumps(figures, indent=2) + "\n")
         for number, frame in enumerate(scene.frames):
             out.write(f"frames/{number}.png", encode_png(frame))
-        result_files.save([result], out, result_files.USUAL_KINDS)
+        result_files.ResultWriter(out, result_files.USUAL_KINDS).save([result])
     for name, value in figures.items():
         print(f"  {name.replace('_', ' '):32}{value:,}")
     print(f"Open {output / OVERVIEW}")

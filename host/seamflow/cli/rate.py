@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from seamflow.cli.options import ConfigFile, Preset, load_config, parse_size
+from seamflow.cli.options import Changes, ConfigFile, Preset, load_config, parse_size
 from seamflow_golden.errors import InputError, SeamflowError
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def rate(
     ] = "ideal",
     preset: Preset = None,
     config: ConfigFile = None,
+    changes: Changes = None,
     mhz: Annotated[
         float | None, typer.Option(help="The clock for the ideal memory, in place of the target's.")
     ] = None,
@@ -41,9 +42,7 @@ def rate(
     from seamflow_sim.rate import measure
 
     width, height = parse_size(size)
-    chosen = load_config(preset, config)
-    if grid is not None:
-        chosen = chosen.replace({"settings.grid": grid})
+    chosen = load_config(preset, config, changes, grid)
     if memory_name not in MEMORIES:
         raise InputError(f"there is no memory {memory_name!r}; choose from {', '.join(MEMORIES)}")
     memory = MEMORIES[memory_name]

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from seamflow.cli.options import ConfigFile, Preset, load_config
+from seamflow.cli.options import Changes, ConfigFile, Preset, load_config
 
 
 def sim(
     bench: Annotated[str | None, typer.Argument(help="The bench to run; leave it out to list them.")] = None,
     preset: Preset = None,
     config_file: ConfigFile = None,
+    changes: Changes = None,
     simulator: Annotated[
         str, typer.Option(help="verilator, or icarus, which also finds unknown values.")
     ] = "verilator",
@@ -27,7 +28,7 @@ def sim(
         for name, entry in benches.BENCHES.items():
             print(f"{name:14}{entry.checks}")
         return
-    config = load_config(preset, config_file)
+    config = load_config(preset, config_file, changes)
     path = Path(f"{bench}.vcd") if waves else None
     with Console(stderr=True).status("Building and simulating"):
         passed = benches.run(bench, config, simulator=simulator, seed=seed, waves=path)

@@ -1,9 +1,8 @@
 """The options that `compare` and `sweep` share."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -11,6 +10,7 @@ from seamflow.cli import options
 from seamflow_golden.errors import InputError
 
 if TYPE_CHECKING:
+    from seamflow.datasets import Pair
     from seamflow.study.samples import Sample
     from seamflow_golden.spec.config import Config
 
@@ -41,38 +41,59 @@ MaxLoss = Annotated[
 ]
 
 
+class Selection(NamedTuple):
+    samples: Iterator["Sample"]
+    pairs: int
+
+
 def open_samples(
     inputs: list[Path],
     truth: list[Path] | None,
     config: "Config",
-    size: str | None,
-    scale: float | None,
-    frames: str | None,
-    white: float | None,
+    reading: options.FrameOptions,
     most: int | None,
-) -> tuple[Iterator["Sample"], int]:
-    """The pairs, and their number. Past `most`, a data set's are picked evenly and a clip's from its start."""
+) -> Selection:
+    """The pairs of some data sets, or of a clip. If there are more than `most`, they are spread evenly."""
     from seamflow.datasets import find_pairs
-    from seamflow.study.samples import from_clip, from_pairs
 
     sets = [find_pairs(path) if path.is_dir() else [] for path in inputs]
     if not any(sets):
-        clip = options.open_clip(inputs, config, size, scale, frames, white)
-        count = (clip.count or 2) - 1
-        samples = from_clip(clip, truth or (), resized=size is not None or scale is not None)
-        return islice(samples, most), _limited(count, most)
+        return _from_clip(inputs, truth or [], config, reading, most)
     if not all(sets):
         raise InputError(f"{inputs[sets.index([])]} is not a data set, as the other inputs are")
-    if truth or white is not None or frames is not None:
-        raise InputError("--truth, --white and --frames are for frames; --pairs picks from a data set")
-    pairs = [pair for found in sets for pair in found]
+    if truth or (reading.frames, reading.black, reading.white) != (None, None, None):
+        raise InputError(
+            "--truth, --black, --white and --frames are for frames; --pairs picks from a data set"
+        )
+    return _from_data_sets([pair for found in sets for pair in found], config, reading, most)
+
+
+def _from_clip(
+    inputs: list[Path], truth: list[Path], config: "Config", reading: options.FrameOptions, most: int | None
+) -> Selection:
+    from seamflow.study import samples
+
+    clip = reading.open(inputs, config)
+    total = max(clip.exact_count() - 1, 1)
+    files = samples.truth_files(truth, total)
+    indices = samples.choose_pairs(clip, total, _limited(total, most))
+    resized = reading.size is not None or reading.scale is not None
+    return Selection(samples.from_clip(clip, indices, files, resized), len(indices))
+
+
+def _from_data_sets(
+    pairs: list["Pair"], config: "Config", reading: options.FrameOptions, most: int | None
+) -> Selection:
+    from seamflow.study.samples import from_pairs
+
     count = _limited(len(pairs), most)
-    picked = [pairs[k * len(pairs) // count] for k in range(count)]
-    return from_pairs(picked, config, None if size is None else options.parse_size(size), scale), count
+    picked = [pairs[index * len(pairs) // count] for index in range(count)]
+    size = None if reading.size is None else options.parse_size(reading.size)
+    return Selection(from_pairs(picked, config, size, reading.scale), count)
 
 
 def _limited(count: int, most: int | None) -> int:
     if most is None or count <= most:
         return count
-    options.log.warning("using %d of the %d pairs; --pairs sets how many", most, count)
+    options.log.warning("using %d of the %d pairs, spread evenly; --pairs sets how many", most, count)
     return most

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from seamflow.cli.options import ConfigFile, Output, Overwrite, Preset, load_config
+from seamflow.cli.options import Changes, ConfigFile, Output, Overwrite, Preset, load_config
 
 
 def verilog(
     output: Output,
     preset: Preset = None,
     config: ConfigFile = None,
+    changes: Changes = None,
     top: Annotated[str, typer.Option(metavar="BLOCK", help="core, engine or array.")] = "core",
     overwrite: Overwrite = False,
 ) -> None:
@@ -18,8 +19,8 @@ def verilog(
     from seamflow import kit
     from seamflow.io.output import output_folder
 
-    files = kit.files(load_config(preset, config), top)
-    with output_folder(output, files, overwrite, [config] if config else []) as folder:
+    files = kit.files(load_config(preset, config, changes), top)
+    with output_folder(output, files, overwrite, [config] if config else [], command="verilog") as folder:
         for name, text in files.items():
             folder.write(name, text)
             print(output / name)

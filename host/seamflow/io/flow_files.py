@@ -94,9 +94,13 @@ def _read_npy(path: Path) -> Flow:
         array = np.lib.format.open_memmap(path, mode="r")  # a false header allocates nothing
     except ValueError as error:
         raise InputError(f"{path} is damaged, or is not a .npy file of numbers") from error
-    if array.ndim != 3 or array.shape[2] != 2 or array.dtype.kind not in "fiu":
-        raise InputError(f"{path} holds {array.dtype} {array.shape}; flow is numbers, (height, width, 2)")
-    return np.array(array, np.float32, order="C")
+    flow = array[0] if array.ndim == 4 and len(array) == 1 else array  # a batch of one, as networks give
+    if flow.ndim != 3 or 2 not in (flow.shape[0], flow.shape[2]) or flow.dtype.kind not in "fiu":
+        raise InputError(
+            f"{path} holds {array.dtype} {array.shape}; flow is numbers, (height, width, 2) or (2, height, width)"
+        )
+    components_last = flow if flow.shape[2] == 2 else np.moveaxis(flow, 0, -1)
+    return np.array(components_last, np.float32, order="C")
 
 
 def _encode_npy(flow: Flow) -> bytes:

@@ -1,47 +1,31 @@
 """Frames as users have them, turned into what every engine takes: 8-bit grey, all of one size."""
 
-import logging
 import math
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, islice
-from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, pairwise
 
 import cv2
 import numpy as np
-from natsort import natsorted, ns
-from numpy.typing import ArrayLike, NDArray
-from PIL.Image import Image
+from numpy.typing import NDArray
 
-from seamflow.io.grey_scale import check_range, find_white, to_bytes
-from seamflow.io.images import IMAGE_SUFFIXES, decode_image, page_count, stored_size, to_grey
-from seamflow.io.video import EVERY_FRAME, VIDEO_SUFFIXES, Video
+from seamflow.io.grey_scale import GreyScale, Survey
+from seamflow.io.images import to_grey
+from seamflow.io.origin import Frame
+from seamflow.io.sources import Picture, Source, open_source, unequal_sizes
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
 
-Picture = ArrayLike | str | PathLike[str]
-"""An array, or an image file."""
-Source = Iterable[Picture] | str | PathLike[str]
-"""Pictures in order, a folder of images, a TIFF stack or a video."""
+__all__ = ["Clip", "Picture", "Source", "spread"]
 
-log = logging.getLogger(__name__)
-
-
-class Page(NamedTuple):
-    path: Path
-    number: int
+EVERY_FRAME = range(sys.maxsize)
 
 
 class Clip:
     """Two or more frames, read one at a time. Each that it yields is a new array.
 
-    `size` (width, height) or `scale` resizes them, `span` picks some, and `white` is the sample value
-    that stands for white, if that should not be worked out from the frames. Frames that `config` cannot
-    take are refused.
+    `size` (width, height) or `scale` resizes them, and `span` picks some. `black` and `white` are the sample
+    values at the ends of the grey scale, if those should not be found from the frames.
     """
 
     def __init__(
@@ -52,192 +36,142 @@ class Clip:
         size: tuple[int, int] | None = None,
         scale: float | None = None,
         span: slice | None = None,
+        black: float | None = None,
         white: float | None = None,
     ) -> None:
         if size is not None and scale is not None:
             raise InputError("give a size or a scale, not both")
-        for name, value in (("scale", scale), ("white", white)):
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be a positive number, not {value}")
-        span = span or slice(None)
-        if any(bound is not None and bound < 0 for bound in (span.start, span.stop)) or (
-            span.step is not None and span.step < 1
-        ):
-            raise InputError("a range of frames counts up from 0, in steps of 1 or more")
-        self._config, self._size, self._scale, self._white = config, size, scale, white
-        self._wanted = EVERY_FRAME[span]
-        self._whites: dict[bool, float] = {}
-        self._opening: list[tuple[str, NDArray]] = []
-        self._source = _open(source, self._wanted)
-        if isinstance(self._source, Sequence) and size is None:
-            _check_headers([item for _, item in self._pick(self._source) if isinstance(item, Path)])
+        if scale is not None and not 0 < scale < math.inf:
+            raise InputError(f"scale must be a positive number, not {scale}")
+        _check_levels(black, white)
+        self._config, self._size, self._scale = config, size, scale
+        self._black, self._white = black, white
+        self._wanted = _frame_numbers(span or slice(None))
+        self._reader = open_source(source, self._wanted, same_size=size is None)
+        self._grey_scales: dict[bool, GreyScale] = {}
+        """One for float frames and one for integer frames, in case a clip mixes them."""
+        self.files = self._reader.files
+        self.rereadable = self._reader.rereadable
+        """False for an iterator, which can be read only once, and cannot be counted."""
 
     @property
     def rate(self) -> float | None:
-        """Frames a second, if the source is a video."""
-        return self._source.rate if isinstance(self._source, Video) else None
+        """Frames a second, if the source says."""
+        return self._reader.rate / self._wanted.step if self._reader.rate else None
 
-    @cached_property
-    def count(self) -> int | None:
-        """Frames, unless the source is a stream."""
-        if isinstance(self._source, Video):
-            return self._source.count()
-        return sum(1 for _ in self._pick(self._source)) if isinstance(self._source, Sequence) else None
+    @property
+    def count(self) -> int:
+        """The number of frames, found without decoding them. For a few kinds of video it is too high."""
+        return self._wanted_among(self._reader.length)
 
-    def names(self) -> Iterator[str]:
-        """A short name for each frame: its file's, or else its number. They may run on past the last frame."""
-        for number in self._wanted:
-            listed = isinstance(self._source, Sequence) and self._source[number : number + 1]
-            yield listed[0].name if listed and isinstance(listed[0], Path) else f"frame {number}"
+    def exact_count(self) -> int:
+        return self._wanted_among(self._reader.exact_length())
 
     def __iter__(self) -> Iterator[NDArray[np.uint8]]:
-        images = self._images()
-        self._opening = list(islice(images, 2))
-        if len(self._opening) < 2:
-            found = f"there is only {self._opening[0][0]}" if self._opening else "there are none"
+        return (frame.image for frame in self.frames())
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames, each with its origin."""
+        return self._prepared(self._wanted)
+
+    def pairs(self, indices: Sequence[int]) -> Iterator[tuple[Frame, Frame]]:
+        """Some of the clip's pairs, by their rising indices. The frames between them are passed over."""
+        numbers = {self._wanted[index]: self._wanted[index + 1] for index in indices}
+        for first, second in pairwise(self._prepared(sorted({*numbers, *numbers.values()}))):
+            if first.origin.number in numbers:
+                yield first, second
+
+    def _wanted_among(self, length: int) -> int:
+        return len(range(self._wanted.start, min(self._wanted.stop, length), self._wanted.step))
+
+    def _stored(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return map(_checked, self._reader.read(numbers))
+
+    def _prepared(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        stored = self._stored(numbers)
+        opening = list(islice(stored, 2))
+        if len(opening) < 2:
+            found = f"there is only {opening[0].origin}" if opening else "there are none"
             picked = " in the range asked for" if self._wanted != EVERY_FRAME else ""
             raise InputError(f"flow needs two frames or more, but {found}{picked}")
-        first_name, first = self._opening[0]
-        size = self._output_size(*first.shape[1::-1])
+        first_origin, stored_size = opening[0].origin, opening[0].image.shape[1::-1]
+        size = self._output_size(*stored_size)
         self._config.check_model_size(*size)
-        for name, image in chain(self._opening, images):
-            if self._size is None and image.shape[:2] != first.shape[:2]:
-                raise _unequal(first_name, first.shape[1::-1], name, image.shape[1::-1])
-            yield _resize(to_grey(self._to_bytes(name, image)), size)
-
-    def _pick(self, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-        return islice(enumerate(items), self._wanted.start, self._wanted.stop, self._wanted.step)
-
-    def _images(self) -> Iterator[tuple[str, NDArray]]:
-        """Each frame as it was stored, with a name for messages."""
-        if isinstance(self._source, Video):
-            for number, image in self._source.frames():
-                yield f"frame {number} of {self._source.path}", image
-        else:
-            for number, item in self._pick(self._source):
-                yield _load(number, item)
+        for frame in chain(opening, stored):
+            if self._size is None and frame.image.shape[1::-1] != stored_size:
+                raise unequal_sizes(first_origin, stored_size, frame.origin, frame.image.shape[1::-1])
+            grey = to_grey(np.ascontiguousarray(self._to_bytes(frame, opening)))
+            yield Frame(_resize(grey, size), frame.origin)
 
     def _output_size(self, width: int, height: int) -> tuple[int, int]:
         if self._size is not None:
             return self._size
         return round(width * (self._scale or 1)), round(height * (self._scale or 1))
 
-    def _to_bytes(self, name: str, image: NDArray) -> NDArray[np.uint8]:
-        if self._white is not None:
-            return to_bytes(image, self._white)
-        if image.dtype == np.uint8:
+    def _to_bytes(self, frame: Frame, opening: list[Frame]) -> NDArray[np.uint8]:
+        image = frame.image
+        levels_given = self._black is not None or self._white is not None
+        if image.dtype == np.uint8 and not levels_given:
             return image
         floats = image.dtype.kind == "f"
-        if floats not in self._whites:
-            # A stream cannot be read twice, so its first pair has to speak for it.
-            known = self._images() if isinstance(self._source, Sequence) else [*self._opening, (name, image)]
-            alike = (other for _, other in known if (other.dtype.kind == "f") == floats)
-            self._whites[floats] = find_white(alike)
-        check_range(name, image, self._whites[floats])
-        return to_bytes(image, self._whites[floats])
+        if floats not in self._grey_scales:
+            self._grey_scales[floats] = self._find_grey_scale(floats, [*opening, frame])
+        elif not self.rereadable and not levels_given and all(frame is not seen for seen in opening):
+            self._grey_scales[floats].check_holds(frame.origin, image)
+        return self._grey_scales[floats].apply(image)
+
+    def _find_grey_scale(self, floats: bool, seen: list[Frame]) -> GreyScale:
+        if self._white is not None:
+            return GreyScale.between(self._black or 0, self._white, floats)
+        if self.rereadable:
+            frames, count = self._stored(self._wanted), self.count
+        else:  # an iterator's first pair has to speak for it
+            distinct = {frame.origin: frame for frame in seen}
+            frames, count = iter(distinct.values()), len(distinct)
+        survey = Survey((frame.image for frame in frames if (frame.image.dtype.kind == "f") == floats), count)
+        if self._black is None:
+            return survey.grey_scale()
+        if survey.brightest <= self._black:
+            raise InputError(f"black is {self._black:g}, but the frames reach only {survey.brightest:g}")
+        return GreyScale.between(self._black, survey.brightest, floats)
 
 
-def _open(source: Source, wanted: range) -> Video | Iterable[Any]:
-    if isinstance(source, str | PathLike):
-        path = _existing(source)
-        if path.is_dir():
-            return _folder(path)
-        if path.suffix.lower() in VIDEO_SUFFIXES:
-            return Video(path, wanted)
-        if path.suffix.lower() not in IMAGE_SUFFIXES:
-            raise InputError(
-                f"{path} is not named as a video is: .mp4, .mov, .avi, .mkv, .y4m, .gif or the like"
-            )
-        return [Page(path, number) for number in range(page_count(path))]
-    if isinstance(source, np.ndarray):
-        if source.ndim < 3 or (source.ndim == 3 and source.shape[2] in (1, 3, 4)):
-            raise InputError(f"flow needs two frames or more, but an array of shape {source.shape} is one")
-        return list(source)
-    if isinstance(source, Sequence):
-        return [_existing(item) if isinstance(item, str | PathLike) else item for item in source]
-    if not isinstance(source, Iterable):
-        raise InputError(f"frames must be an iterable, a folder or a video, not {type(source).__name__}")
-    return source
+def spread(count: int, most: int) -> list[int]:
+    """At most `most` of the indices under `count`, evenly spaced from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
 
-def _existing(name: str | PathLike[str]) -> Path:
-    path = Path(name)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    if not path.is_file() and not path.is_dir():
-        raise InputError(f"{path} is a pipe or a device; save it as a file first")
-    return path
+def _check_levels(black: float | None, white: float | None) -> None:
+    if black is not None and not math.isfinite(black):
+        raise InputError(f"black must be a number, not {black}")
+    if white is not None and not (black or 0) < white < math.inf:
+        wanted = "a positive number" if black is None else f"a number above black, {black:g}"
+        raise InputError(f"white must be {wanted}, not {white}")
 
 
-def natural_order(paths: Iterable[Path]) -> list[Path]:
-    """frame2 before frame10."""
-    return natsorted(paths, str, alg=ns.IGNORECASE)
+def _frame_numbers(span: slice) -> range:
+    counts_from_the_end = any(bound is not None and bound < 0 for bound in (span.start, span.stop))
+    if counts_from_the_end or (span.step is not None and span.step < 1):
+        raise InputError("a range of frames counts up from 0, in steps of 1 or more")
+    return EVERY_FRAME[span]
 
 
-def _folder(folder: Path) -> list[Path]:
-    """A folder's numbered series of images or, if it has none, all its images."""
-    images = natural_order(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and path.is_file()
-    )
-    if not images:
-        raise InputError(f"{folder} holds no images")
-    by_prefix = defaultdict(list)
-    for path in images:
-        by_prefix[re.split(r"\d", path.stem.casefold())[0]].append(path)
-    frames, *rivals = [series for series in by_prefix.values() if len(series) > 1] or [images]
-    if rivals:
-        raise InputError(
-            f"{folder} holds more than one series of images, starting at {frames[0].name} and "
-            f"{rivals[0][0].name}; name the files of one"
-        )
-    if strays := sorted(path.name for path in {*images} - {*frames}):
-        log.warning("left out %s: not in the series that starts at %s", ", ".join(strays), frames[0].name)
-    return frames
-
-
-def _check_headers(paths: list[Path]) -> None:
-    """Find an odd frame before hours of work. The sides may be swapped, pending EXIF rotation."""
-    sizes = [(str(path), size) for path in paths if (size := stored_size(path))]
-    for name, size in sizes:
-        if sorted(size) != sorted(sizes[0][1]):
-            raise _unequal(*sizes[0], name, size)
-
-
-def _unequal(name: str, size: Sequence[int], other_name: str, other: Sequence[int]) -> InputError:
-    return InputError(
-        f"frames differ in size: {name} is {size[0]}x{size[1]}, but {other_name} is {other[0]}x{other[1]}"
-    )
-
-
-def _load(number: int, item: Any) -> tuple[str, NDArray]:
-    if isinstance(item, Page):
-        name, image = f"{item.path}" + (f" page {item.number}" if item.number else ""), decode_image(*item)
-    elif isinstance(item, str | PathLike):
-        name, path = str(item), _existing(item)
-        if path.is_dir():
-            raise InputError(f"{path} is a folder; give one folder, one video, or two or more images")
-        image = decode_image(path)
-    elif isinstance(item, Image) and item.mode in ("P", "LA", "CMYK", "YCbCr"):  # samples that are not light
-        name, image = f"frame {number}", np.array(item.convert("RGBA"))
-    else:
-        name, image = f"frame {number}", np.array(item, order="C")  # a copy: callers reuse their buffers
-    if image.dtype.kind not in "buif":
-        raise InputError(f"{name} must be an array of real numbers or a file name, not {_kind(item)}")
+def _checked(frame: Frame) -> Frame:
+    """The frame as (H, W) or with three colours, or a message that says why it is no picture."""
+    image, origin = frame
     if image.ndim == 3 and image.shape[2] == 1:
         image = image[..., 0]
     if image.size == 0 or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (3, 4))):
-        raise InputError(f"{name} has the shape {image.shape}; a frame is (H, W), (H, W, 3) or (H, W, 4)")
+        raise InputError(f"{origin} has the shape {image.shape}; a frame is (H, W), (H, W, 3) or (H, W, 4)")
+    if image.dtype.kind not in "buif":
+        raise InputError(f"{origin} holds {image.dtype} samples; a frame needs real numbers")
     if image.ndim == 3 and image.dtype != np.uint8:
         image = image[..., :3]  # alpha must not set the scale
     if image.dtype.kind == "f" and not np.isfinite(image).all():
-        raise InputError(f"{name} holds NaN or infinite values")
-    return name, image.astype(np.uint8) * np.uint8(255) if image.dtype == bool else image
-
-
-def _kind(item: Any) -> str:
-    return str(getattr(item, "dtype", type(item).__name__))
+        raise InputError(f"{origin} holds NaN or infinite values")
+    if image.dtype == bool:
+        image = np.where(image, np.uint8(255), np.uint8(0))
+    return Frame(image, origin)
 
 
 def _resize(frame: NDArray[np.uint8], size: tuple[int, int]) -> NDArray:

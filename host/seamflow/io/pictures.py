@@ -19,6 +19,7 @@ SHORTEST_PICTURE = 256  # pixels along the longer side
 LINE_COLOUR = (255, 40, 40)
 INK, PAPER = (40, 40, 40), (255, 255, 255)
 WHEEL_RADIUS = 127
+DARKEST_SPEED = 3  # times the speed at the rim
 # Middlebury's colour wheel, which every flow paper uses: six hues at these steps of 55, clockwise from right.
 HUES = {
     0: (1, 0, 0),
@@ -45,22 +46,30 @@ def frame_picture(frame: Picture) -> Picture:
     return cv2.cvtColor(enlarge(frame), cv2.COLOR_GRAY2RGB)
 
 
-def colour_limit(flow: NDArray[np.float32], previous: float | None = None) -> float:
-    """A round speed for the wheel's rim. `previous` stays while it serves, so clips do not flicker."""
+def colour_limit(flow: NDArray[np.float32]) -> float:
+    """A round speed for the wheel's rim, which holds 99% of the vectors."""
     speeds = np.hypot(flow[::2, ::2, 0], flow[::2, ::2, 1])
-    needed = max(0.1, float(np.percentile(np.nan_to_num(speeds), 99)))
-    if previous is not None and previous / 4 < needed <= previous:
-        return previous
+    return round_speed(float(np.percentile(np.nan_to_num(speeds), 99)))
+
+
+def round_speed(speed: float) -> float:
+    """The next speed up that reads well in a legend."""
+    needed = max(0.1, speed)
     decade = 10.0 ** math.floor(math.log10(needed))
     return next(step * decade for step in (1, 1.5, 2, 3, 5, 7, 10) if step * decade >= needed)
 
 
 def flow_picture(flow: NDArray[np.float32], limit: float | None = None) -> Picture:
-    """Hue is direction and saturation is speed, full at `limit` pixels. Unknown vectors are black."""
+    """Hue is direction. Saturation is speed, full at `limit` pixels, past which the colour darkens.
+
+    Unknown vectors are black.
+    """
     u, v = cv2.split(np.asarray(flow, np.float32))
     speed = cv2.magnitude(u, v)
-    reach = WHEEL_RADIUS / np.maximum(speed, np.float32(limit or colour_limit(flow)))
-    picture = cv2.remap(_wheel(), u * reach + WHEEL_RADIUS, v * reach + WHEEL_RADIUS, cv2.INTER_NEAREST)
+    fastest = np.float32(DARKEST_SPEED * (limit or colour_limit(flow)))
+    centre = DARKEST_SPEED * WHEEL_RADIUS
+    scale = centre / np.maximum(speed, fastest)
+    picture = cv2.remap(_wheel(DARKEST_SPEED), u * scale + centre, v * scale + centre, cv2.INTER_NEAREST)
     picture[np.isnan(speed)] = 0
     return enlarge(picture)
 
@@ -140,8 +149,12 @@ def _legend(width: int, limit: float) -> Picture:
 
 
 @cache
-def _wheel() -> Picture:
-    y, x = np.indices((2 * WHEEL_RADIUS + 1,) * 2) / WHEEL_RADIUS - 1
-    steps = np.arctan2(y, x) / (2 * np.pi) % 1 * max(HUES)
+def _wheel(reach: int = 1) -> Picture:
+    """The colour of each vector out to `reach` times the rim, with zero at the centre."""
+    places = np.linspace(-reach, reach, 2 * reach * WHEEL_RADIUS + 1, dtype=np.float32)
+    speed, angle = cv2.cartToPolar(*np.meshgrid(places, places))
+    steps = angle.astype(float) / (2 * np.pi) * max(HUES)
     hue = np.dstack([np.interp(steps, list(HUES), channel) for channel in zip(*HUES.values(), strict=True)])
-    return np.rint(255 * (1 - np.hypot(x, y).clip(max=1)[..., None] * (1 - hue))).astype(np.uint8)
+    saturation = np.minimum(speed, 1)[..., None]
+    brightness = np.maximum(speed, 1)[..., None] ** -0.75
+    return np.rint(255 * brightness * (1 - saturation * (1 - hue))).astype(np.uint8)

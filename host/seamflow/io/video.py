@@ -1,142 +1,171 @@
-"""Video files, through OpenCV's FFmpeg."""
+"""Reading video, and the still formats that only FFmpeg knows, through PyAV."""
 
 import logging
-import os
-import struct
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
 
-import cv2
+import av
 import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
-from seamflow.io.images import opencv_name
+from seamflow.io.containers import missing_share
+from seamflow.io.origin import Frame, Origin
 from seamflow_golden.errors import InputError
 
-# A list, because FFmpeg would also play a text file, and follow a playlist.
-VIDEO_SUFFIXES = {
-    *(
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".3gp",
-        ".avi",
-        ".mkv",
-        ".webm",
-        ".y4m",
-        ".gif",
-        ".mpg",
-        ".mpeg",
-        ".ts",
-        ".mts",
-    ),
-    *(".m2ts", ".wmv", ".flv", ".ogv", ".mxf", ".ivf", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg", ".apng"),
-}
-PACKETS = [cv2.CAP_PROP_FORMAT, -1]  # hands over compressed frames, without decoding them
-EVERY_FRAME = range(sys.maxsize)
-AVI_TAIL = 0.02  # of an AVI file: the index, which can be done without, and about a frame
+NO_OTHER_FILES = {"protocol_whitelist": "none"}
+"""FFmpeg is handed one open file. This stops it from following a playlist to other files or the network."""
+TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
+"""FFmpeg would play a text file, by drawing its characters."""
+AVI_TAIL = 0.02
+"""The share of an AVI file that may be missing: its index, which is not needed, and about a frame."""
+LAST_FRAMES = 4
+"""A recording that was simply stopped may have damage this near its end, as frames are stored out of order."""
 
 log = logging.getLogger(__name__)
 
 
 class Video:
-    """The `wanted` frames of a file, which must not reach into a part that is missing."""
+    """A video file. It is refused at once if the `wanted` frames reach into a part that is missing."""
 
-    def __init__(self, path: Path, wanted: range = EVERY_FRAME) -> None:
-        self.path, self._wanted = path, wanted
-        with self._capture(PACKETS) as capture:
-            self.rate: float = capture.get(cv2.CAP_PROP_FPS) / wanted.step
-            found, packet = capture.read()
-        if not found:
+    rereadable = True
+
+    def __init__(self, path: Path, wanted: range) -> None:
+        self.path, self.files = path, [path]
+        self._last_wanted = wanted.stop
+        self._warned = False
+        with _opened(path) as (container, stream):
+            rate = stream.guessed_rate or stream.average_rate
+            self.rate = float(rate) if rate else None
+            kind = container.format.name
+            self.length, packet_size, ends_in_a_packet = self._count_packets(container, stream)
+        if not self.length:
             raise InputError(f"{path} is cut short: it has no frames")
-        with path.open("rb") as file:
-            missing = _promised_size(file, packet.size) / path.stat().st_size - 1
-        if missing > 0 and (whole := self._count_packets(wanted.stop + 1) - 1) < wanted.stop:
-            if missing > AVI_TAIL or path.suffix.lower() != ".avi":
-                raise InputError(f"{path} is cut short after {whole} frames; --frames :{whole} takes those")
+        missing = missing_share(path, packet_size)
+        if kind == "avi" and 0 < missing <= AVI_TAIL:
             log.warning("%s lacks its very end, so its last frame may be damaged", path)
+        elif missing or (ends_in_a_packet and kind not in ("mpegts", "mpeg")):
+            whole = self.length - 1
+            if whole < wanted.stop:
+                raise InputError(f"{path} is cut short after {whole} frames; --frames :{whole} takes those")
 
-    def count(self) -> int:
-        """Counted, because a header also counts the frames that a camera dropped."""
-        return len(range(self._wanted.start, self._count_packets(self._wanted.stop), self._wanted.step))
+    def _count_packets(self, container: InputContainer, stream: VideoStream) -> tuple[int, int, bool]:
+        """The number of packets to show, the last one's size, and whether the file ends inside it.
 
-    def frames(self) -> Iterator[tuple[int, NDArray]]:
-        """Each in RGB, with its number in the file."""
-        with self._capture([]) as capture:
-            for number in range(self._wanted.stop):
-                if not capture.grab():
-                    if capture.grab():
-                        raise InputError(f"{self.path} is damaged at frame {number}")
+        A header's count is no use: it includes frames that a camera dropped, or that an editor trimmed.
+        """
+        count, size, incomplete = 0, 0, False
+        try:
+            for packet in _packets(container, stream):
+                count += not packet.is_discard
+                size, incomplete = packet.size, packet.is_corrupt
+                if count > self._last_wanted:
+                    break
+        except av.FFmpegError:
+            incomplete = True
+        return count, size, incomplete
+
+    def exact_length(self) -> int:
+        """Counted by decoding, as interlaced video can have two packets for a frame. `length` is quicker."""
+        return sum(1 for _ in islice(self._decode(), self._last_wanted))
+
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        converter, start_time = VideoReformatter(), None
+        for number, picture in enumerate(islice(self._decode(), numbers[-1] + 1 if numbers else 0)):
+            if picture is not None and start_time is None:
+                start_time = picture.time
+            if number not in numbers:
+                continue
+            if picture is None:
+                raise InputError(f"{self.path} is damaged at frame {number}; --frames can pick one side")
+            time = number / self.rate if self.rate else None  # a bare stream has no times of its own
+            if picture.time is not None and start_time is not None:
+                time = picture.time - start_time
+            yield Frame(_samples(picture, converter), Origin(number, self.path, True, time))
+
+    def _decode(self) -> Iterator[av.VideoFrame | None]:
+        """Each frame, or None if it is damaged. Damage at the very end of the file just ends the video."""
+        counted_to_the_end = self.length <= self._last_wanted
+        with _opened(self.path) as (container, stream):
+            for number, picture in enumerate(_pictures(container, stream)):
+                if picture is None and counted_to_the_end and number >= max(2, self.length - LAST_FRAMES):
+                    if not self._warned:
+                        log.warning("%s is cut short, so it ends at frame %d", self.path, number - 1)
+                    self._warned = True
                     return
-                if number in self._wanted:
-                    yield number, cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
+                yield picture
 
-    def _count_packets(self, most: int) -> int:
-        count = 0
-        with self._capture(PACKETS) as capture:
-            while count < most and capture.grab():
-                count += 1
-        return count
 
-    @contextmanager
-    def _capture(self, options: list[int]) -> Iterator[cv2.VideoCapture]:
-        capture = cv2.VideoCapture(opencv_name(self.path), cv2.CAP_FFMPEG, options)
+def decode_still(path: Path) -> NDArray | None:
+    """The picture in a file that FFmpeg knows as a still image, such as DPX or OpenEXR. None for any other."""
+    try:
+        with _opened(path) as (container, stream):
+            if container.format.name.endswith(("_pipe", "image2")):
+                picture = next(_pictures(container, stream), None)
+                if picture is not None:
+                    return _samples(picture, VideoReformatter())
+    except InputError:
+        pass
+    return None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    unreadable = InputError(f"{path} is cut short, damaged, or neither a video nor an image")
+    with path.open("rb") as file:
         try:
-            if not capture.isOpened():
-                raise InputError(f"{self.path} is cut short, damaged or not a video")
-            yield capture
-        finally:
-            capture.release()
+            container = av.open(file, "r", container_options=NO_OTHER_FILES, metadata_errors="replace")
+        except (av.FFmpegError, OSError) as error:
+            raise unreadable from error
+        with container:
+            stream = next(iter(container.streams.video), None)
+            if stream is None or stream.codec_context is None or stream.codec_context.name in TEXT_CODECS:
+                raise unreadable
+            stream.codec_context.thread_count = 1  # with more, decoders do not report all damage
+            yield container, stream
 
 
-def _promised_size(file: BinaryIO, packet_size: int) -> int:
-    """The least that the container says the file holds. OpenCV cannot tell a cut from the end."""
-    start, size = file.read(256), file.seek(0, os.SEEK_END)
-    if start.startswith(b"RIFF"):  # AVI; a writer to a pipe leaves the length at its largest
-        return (int.from_bytes(start[4:8], "little") + 8) % 2**32
-    if start.startswith(b"GIF"):  # an empty block and a semicolon end it
-        file.seek(-2, os.SEEK_END)
-        return size + (b";" not in file.read())
-    if start.startswith(b"YUV4MPEG2"):  # a line, then a line and the samples of each frame
-        header, marker, *_ = start.split(b"\n")
-        return size + (len(header) + 1 - size) % (len(marker) + 1 + packet_size)
-    if start[4:8] == b"ftyp":  # MP4 and MOV: a chain of boxes, each of which starts with its length
-        end = 0
-        while end + 16 <= size:
-            file.seek(end)
-            length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
-            if length == 0 or not kind.isalpha():
-                break
-            end += max(8, long_length if length == 1 else length)
-        return end
-    if (at := start.find(b"\x18\x53\x80\x67\x01")) > 0:  # Matroska's segment; all ones is no length
-        return at + 12 + int.from_bytes(start[at + 5 : at + 12]) % (2**56 - 1)
-    return size
+def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+    """From the first key frame on. A capture may start earlier, with frames that cannot be rebuilt."""
+    packets = (packet for packet in container.demux(stream) if packet.size)
+    passed_over = []
+    for packet in packets:
+        if packet.is_keyframe:
+            yield from chain([packet], packets)
+            return
+        passed_over.append(packet)
+    yield from passed_over  # the container marks no key frames
 
 
-class VideoWriter:
-    """An MPEG-4 file, a frame at a time."""
+def _pictures(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame | None]:
+    """Each frame in the order shown, with None for one that is damaged."""
+    drain = av.Packet()  # an empty packet asks the decoder for the frames that it still holds
+    drain.time_base = stream.time_base or Fraction(1)
+    try:
+        for packet in chain(_packets(container, stream), [drain]):
+            try:
+                yield from (None if frame.is_corrupt else frame for frame in stream.decode(packet))
+            except av.FFmpegError:
+                yield None
+    except av.FFmpegError:
+        yield None
 
-    def __init__(self, path: Path, rate: float) -> None:
-        self._path, self._rate, self._count = path, rate, 0
-        self._writer = cv2.VideoWriter()
 
-    def write(self, picture: NDArray[np.uint8]) -> None:
-        if not self._count:
-            name, size = opencv_name(self._path), picture.shape[1::-1]
-            self._writer.open(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), self._rate, size)
-        self._writer.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-        self._count += 1
-
-    def close(self) -> None:
-        """Finish the file and read it back, since OpenCV does not report a write that failed."""
-        self._writer.release()
-        try:
-            whole = Video(self._path).count() == self._count
-        except InputError:
-            whole = False
-        if not whole:
-            raise OSError("the video could not be finished; is the disk full?")
+def _samples(picture: av.VideoFrame, converter: VideoReformatter) -> NDArray:
+    """Upright grey or RGB. Deep grey and RGB keep their depth, as they may use little of their range."""
+    stored = picture.format
+    deep = stored.components[0].bits > 8
+    grey = stored.name.startswith(("gray", "ya"))
+    if deep and ("f16" in stored.name or "f32" in stored.name):
+        layout = "grayf32le" if grey else "gbrpf32le"
+    elif deep and (grey or stored.is_rgb):
+        layout = "gray16le" if grey else "rgb48le"
+    else:
+        layout = "rgb24"
+    samples = converter.reformat(picture, format=layout, threads=1).to_ndarray()
+    return np.rot90(samples, round(picture.rotation / 90))

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seamflow.io import pictures
-from seamflow.io.flow_files import Flow
 from seamflow.io.pictures import Picture
 from seamflow.study.samples import Sample
-from seamflow.study.scores import distance
-from seamflow_golden.field import Field
+from seamflow.study.scores import Estimate, distance
 
 MOST_PAIRS = 12
 WIDEST = 720
@@ -36,9 +34,7 @@ class Gallery:
         self.exhibits: dict[int, Exhibit] = {}
         """By the pair's number."""
 
-    def offer(
-        self, number: int, rank: float, sample: Sample, found: dict[str, Field], flows: dict[str, Flow]
-    ) -> None:
+    def offer(self, number: int, rank: float, sample: Sample, estimates: dict[str, Estimate]) -> None:
         """Keep this pair's pictures if it ranks among the highest."""
         if len(self.exhibits) == MOST_PAIRS:
             lowest = min(self.exhibits, key=lambda other: self.exhibits[other].rank)
@@ -46,13 +42,16 @@ class Gallery:
                 return
             del self.exhibits[lowest]
         truth = sample.truth
+        flows = {name: estimate.flow for name, estimate in estimates.items()}
+        fixed_lines, float_lines = estimates["fixed"].lines, estimates["float"].lines
+        assert fixed_lines is not None and float_lines is not None
         limit = pictures.colour_limit(flows["float"] if truth is None else truth)
         shown = {name: flow for name, flow in flows.items() if name not in ("rtl", "float, cleaned")}
         rows = {
             "Fixed against float": {
                 "first frame": pictures.frame_picture(sample.first),
                 "distance between them": heat_map(distance(flows["fixed"], flows["float"])),
-                "lines": _lines(sample.first, found["fixed"].lines, found["float"].lines),
+                "lines": _lines(sample.first, fixed_lines, float_lines),
             },
             "Flow": {name: pictures.flow_picture(flow, limit) for name, flow in shown.items()},
         }

@@ -2,13 +2,14 @@
 
 import gc
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from seamflow.study.samples import Sample, fields
+from seamflow.study.axes import value_of
+from seamflow.study.samples import Sample, at_every_pixel, through_engine
 from seamflow.study.scores import Tally
 from seamflow.study.signals import word_bits
 from seamflow_golden import schedule
@@ -43,6 +44,9 @@ class Point:
     saturations: Mapping[str, int]
     cost: Mapping[str, float]
 
+    def value(self, key: str) -> Any:
+        return value_of(self.config, key)
+
     @property
     def price(self) -> float:
         """The sum of its shares of `PART`."""
@@ -52,7 +56,8 @@ class Point:
     @property
     def clocks_per_pixel(self) -> float:
         """The engine's, for all its passes over a large frame, with no stall."""
-        passes = sum(count / 4**level for level, count in enumerate(self.config.levels.passes))
+        levels = list(enumerate(self.config.levels.passes))[self.config.finest_level :]
+        passes = sum(count / 4**level for level, count in levels)
         return passes * self.config.hardware.clocks_per_pair / 2
 
 
@@ -61,9 +66,12 @@ class Yardstick:
 
     def __init__(self, samples: Sequence[Sample], config: Config) -> None:
         self.samples = samples
-        self.floats = list(fields(partial(schedule.track, config=config, exact=False), samples))
+        self.floats = list(self.fields(partial(schedule.track, config=config, exact=False)))
 
-    def score(self, results: Sequence[Field]) -> dict[str, float]:
+    def fields(self, engine: Callable[..., Iterator[Field]]) -> Iterator[Field]:
+        return map(at_every_pixel, through_engine(engine, self.samples), self.samples)
+
+    def score(self, results: Iterable[Field]) -> dict[str, float]:
         tally = Tally()
         for sample, result, floating in zip(self.samples, results, self.floats, strict=True):
             if sample.truth is not None:
@@ -75,9 +83,9 @@ class Yardstick:
 
 def measure(yardstick: Yardstick, config: Config) -> dict[str, Any]:
     usage: dict[str, Usage] = {}
-    results = list(fields(partial(schedule.track, config=config, usage=usage), yardstick.samples))
+    scores = yardstick.score(yardstick.fields(partial(schedule.track, config=config, usage=usage)))
     saturations = {signal: used.saturations for signal, used in usage.items()}
-    return {"scores": yardstick.score(results), "saturations": saturations}
+    return {"scores": scores, "saturations": saturations}
 
 
 def resources(config: Config, luts: bool) -> dict[str, int]:

@@ -25,6 +25,8 @@ COLUMNS = {
     "angular_error": Column("Against the truth", "angular, deg", ".2f"),
     "outlier_share": Column("Against the truth", "outliers", ".2%"),
     "boundary_f_measure": Column("Against the truth", "lines, F", ".3f"),
+    "outliers_among_sure": Column("Confidence over 0.5", "sure vectors that are outliers", ".2%"),
+    "sure_among_right": Column("Confidence over 0.5", "right vectors that are sure", ".1%"),
     "mean_distance": Column("Against float", "mean, px", ".4f"),
     "p99_distance": Column("Against float", "99%, px", ".3f"),
     "max_distance": Column("Against float", "max, px", ".2f"),
@@ -61,18 +63,24 @@ def print_report(report: Report) -> None:
         ]
         print_table([heading, *(COLUMNS[key].title for key in keys)], (row for row in rows if any(row[1:])))
     print_table(
-        ["Signal", "format", "bits used", "peak", "saturations"],
+        ["Signal", "format", "bits used", "true peak", "integer bits needed", "saturations"],
         (
             [
                 name,
                 row["format"],
                 f"{row['bits_used']} of {row['bits']}",
                 f"{row['peak']:.3g}",
+                row["integer_bits_needed"],
                 f"{row['saturations']:,}",
             ]
             for name, row in report["signals"].items()
         ),
     )
+    if len(levels := report["levels"]) > 1:
+        print_table(
+            ["After level", *(str(row["level"]) for row in levels)],
+            [["px from float", *(cell(row, "mean_distance") for row in levels)]],
+        )
 
 
 def page(report: Report, pictures: gallery.Gallery) -> str:

@@ -1,22 +1,27 @@
 """Pairs to study, with their truth, from data sets or from a clip."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise, repeat
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.api import Engine
 from seamflow.datasets import Pair
+from seamflow.grid import enlarge, enlarge_lines
+from seamflow.io import preview
 from seamflow.io.flow_files import Flow, read_flow
-from seamflow.io.frames import Clip, natural_order
+from seamflow.io.frames import Clip, spread
+from seamflow.io.origin import printable
+from seamflow.io.series import find_series
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
 from seamflow_golden.spec.config import Config
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -40,25 +45,44 @@ def from_pairs(
         yield Sample(name, first, second, _fitted(truth, first, pair.truth), number)
 
 
-def from_clip(clip: Clip, truths: Sequence[Path] = (), resized: bool = False) -> Iterator[Sample]:
-    """`truths` are flow files, or folders of them: one for each pair, or none."""
-    files = [file for path in truths for file in _flow_files(path)]
-    if files and clip.count and len(files) != clip.count - 1:
-        raise InputError(f"--truth needs a flow file for each pair: {clip.count - 1}, not {len(files)}")
-    pairs = pairwise(zip(clip, clip.names(), strict=False))
-    for ((first, before), (second, after)), file in zip(pairs, files or repeat(None), strict=False):
+def choose_pairs(clip: Clip, total: int, count: int) -> list[int]:
+    """The indices of `count` of a clip's `total` pairs: evenly spread, and with the fastest among them."""
+    indices = spread(total, count)
+    if count < total:
+        candidates = sorted({*indices, *spread(total, preview.MOST_PAIRS)})
+        fastest = candidates[int(np.argmax(preview.top_speeds(clip.pairs(candidates))))]
+        indices.remove(min(indices, key=lambda index: abs(index - fastest)))
+        indices.append(fastest)
+    return sorted(indices)
+
+
+def truth_files(paths: Sequence[Path], pairs: int) -> list[Path]:
+    """One flow file for each of a clip's pairs, or none, from flow files and folders of them."""
+    files = [file for path in paths for file in _flow_files(path)]
+    if files and len(files) != pairs:
+        raise InputError(f"--truth needs a flow file for each pair: {pairs}, not {len(files)}")
+    return files
+
+
+def from_clip(clip: Clip, indices: Sequence[int], truths: Sequence[Path], resized: bool) -> Iterator[Sample]:
+    """The clip's pairs at these rising indices. `truths` has a file for every pair of the clip, or is empty."""
+    for position, (index, (first, second)) in enumerate(zip(indices, clip.pairs(indices), strict=False)):
         truth = None
-        if file:
-            truth = read_flow(file)
-            if not resized and truth.shape[:2] != first.shape:
-                sizes = (f"{shape[1]}x{shape[0]}" for shape in (truth.shape, first.shape))
-                raise InputError(f"{file} is {next(sizes)}, but the frames are {next(sizes)}")
-            truth = _fitted(truth, first, file)
-        yield Sample(printable(f"{before} to {after}"), first, second, truth)
+        if truths:
+            truth = read_flow(truths[index])
+            if not resized and truth.shape[:2] != first.image.shape:
+                sizes = (f"{shape[1]}x{shape[0]}" for shape in (truth.shape, first.image.shape))
+                raise InputError(f"{truths[index]} is {next(sizes)}, but the frames are {next(sizes)}")
+            truth = _fitted(truth, first.image, truths[index])
+        name = f"{first.origin.short_name} to {second.origin.short_name}"
+        pairs_left_out = index - position  # the same for pairs that follow one another
+        yield Sample(name, first.image, second.image, truth, clip=pairs_left_out)
 
 
-def fields(engine: Engine, samples: Iterable[Sample]) -> Iterator[Field]:
-    """A field for each sample. Each clip goes through the engine in one run."""
+def through_engine(
+    engine: Callable[[Iterable[NDArray[np.uint8]]], Iterator[Outcome]], samples: Iterable[Sample]
+) -> Iterator[Outcome]:
+    """What the engine gives for each sample. Each clip goes through the engine in one run."""
 
     def frames(run: Iterator[Sample]) -> Iterator[NDArray[np.uint8]]:
         opening = next(run)
@@ -69,9 +93,11 @@ def fields(engine: Engine, samples: Iterable[Sample]) -> Iterator[Field]:
         yield from engine(frames(run))
 
 
-def printable(name: str | Path) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
-    return os.fsencode(name).decode(errors="replace")
+def at_every_pixel(field: Field, sample: Sample) -> Field:
+    """A field of any grid, enlarged to the frame's size, at which all scores are taken."""
+    grid, shape = field.grid, sample.first.shape
+    flow, confidence = enlarge(field.flow, grid, shape), enlarge(field.confidence, grid, shape)
+    return Field(flow, enlarge_lines(field.lines, grid, shape), confidence, field.cycles)
 
 
 def _flow_files(path: Path) -> list[Path]:
@@ -80,7 +106,7 @@ def _flow_files(path: Path) -> list[Path]:
     visible = [file for file in path.iterdir() if not file.name.startswith(".")]
     for suffix in (".flo", ".npy", ".png"):
         if files := [file for file in visible if file.suffix.lower() == suffix]:
-            return natural_order(files)
+            return [member.path for member in find_series(files)]
     raise InputError(f"{path} holds no flow files")
 
 

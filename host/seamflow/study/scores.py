@@ -1,7 +1,8 @@
-"""Scores of flow and lines. Over several pairs, each pair weighs the same, and line counts are pooled."""
+"""Scores of flow and lines. Over several pairs, each pair weighs the same, but lines and confidence are pooled."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,9 +19,20 @@ BOUNDARY_REACH = 2
 OUTLIER_PIXELS, OUTLIER_SHARE = 3, 0.05
 """KITTI's rule: an outlier is off by more than both."""
 
+SURE, RIGHT_PIXELS = 0.5, 0.5
+"""A vector is sure if its confidence is over the first, and right if it is within the second of the truth."""
+
 _OFFSETS = np.arange(-BOUNDARY_REACH, BOUNDARY_REACH + 1)
 _NEARBY = (np.hypot(_OFFSETS, _OFFSETS[:, None]) <= BOUNDARY_REACH).astype(np.uint8)
 _QUANTILES = np.linspace(0, 1, 1001)
+
+
+class Estimate(NamedTuple):
+    """One method's answer for one pair, at every pixel."""
+
+    flow: Flow
+    lines: Lines | None = None
+    confidence: NDArray[np.float32] | None = None
 
 
 def distance(flow: Flow, other: Flow) -> NDArray[np.float32]:
@@ -42,12 +54,30 @@ def errors(flow: Flow, truth: Flow) -> dict[str, float]:
     error = np.hypot(u - true_u, v - true_v)
     # The angle between (u, v, 1) and its truth, by their cross and dot products, which stays exact near 0.
     angle = np.arctan2(np.hypot(error, u * true_v - v * true_u), 1 + u * true_u + v * true_v)
-    outliers = error > np.maximum(OUTLIER_PIXELS, OUTLIER_SHARE * np.hypot(true_u, true_v))
+    outliers = _is_outlier(error, np.hypot(true_u, true_v))
     return {
         "endpoint_error": float(error.mean()),
         "angular_error": float(np.degrees(angle.mean())),
         "outlier_share": float(outliers.mean()),
     }
+
+
+def confidence_counts(
+    flow: Flow, confidence: NDArray[np.float32], truth: Flow
+) -> dict[str, NDArray[np.int64]]:
+    """A part and its whole, for each of the two shares that say whether confidence can be relied on."""
+    error = distance(flow, truth)
+    sure = (confidence > SURE) & ~np.isnan(error)
+    right = error <= RIGHT_PIXELS
+    outliers = _is_outlier(error, np.hypot(truth[..., 0], truth[..., 1]))
+    return {
+        "outliers_among_sure": _counts(sure & outliers, sure),
+        "sure_among_right": _counts(sure & right, right),
+    }
+
+
+def _is_outlier(error: NDArray[np.floating], true_speed: NDArray[np.floating]) -> NDArray[np.bool_]:
+    return error > np.maximum(OUTLIER_PIXELS, OUTLIER_SHARE * true_speed)
 
 
 def boundary_matches(lines: Lines, truth: Flow) -> NDArray[np.int64]:
@@ -84,6 +114,7 @@ class Tally:
 
     means: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     matches: dict[str, list[NDArray[np.int64]]] = field(default_factory=lambda: defaultdict(list))
+    shares: dict[str, list[NDArray[np.int64]]] = field(default_factory=lambda: defaultdict(list))
     quantiles: list[NDArray[np.float64]] = field(default_factory=list)
 
     def against_truth(self, flow: Flow, lines: Lines | None, truth: Flow) -> None:
@@ -91,6 +122,10 @@ class Tally:
             self.means[name].append(value)
         if lines is not None:
             self.matches["boundary_f_measure"].append(boundary_matches(lines, truth))
+
+    def confidence_against_truth(self, flow: Flow, confidence: NDArray[np.float32], truth: Flow) -> None:
+        for name, counts in confidence_counts(flow, confidence, truth).items():
+            self.shares[name].append(counts)
 
     def against_float(self, flow: Flow, float_flow: Flow) -> None:
         apart = np.sort(distance(flow, float_flow), axis=None)
@@ -105,6 +140,8 @@ class Tally:
             self.means[name] += values
         for name, counts in other.matches.items():
             self.matches[name] += counts
+        for name, counts in other.shares.items():
+            self.shares[name] += counts
         self.quantiles += other.quantiles
 
     def scores(self) -> dict[str, float]:
@@ -113,5 +150,9 @@ class Tally:
         if self.quantiles:
             scores["p99_distance"] = float(np.percentile(self.quantiles, 99))
             scores["max_distance"] = float(np.max(self.quantiles))
+        for name, counts in self.shares.items():
+            part, whole = np.sum(counts, axis=0).tolist()
+            if whole:
+                scores[name] = part / whole
         measures = {name: f_measure(np.sum(counts, axis=0)) for name, counts in self.matches.items()}
         return scores | {name: value for name, value in measures.items() if value is not None}

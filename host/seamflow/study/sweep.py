@@ -1,12 +1,11 @@
-"""Vary a configuration, find which signal costs the most accuracy, and search for the cheapest that is good enough."""
+"""A sweep's points: measuring them, and judging them against the bounds."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import accumulate, product
+from itertools import product
 from math import prod
-from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -15,7 +14,6 @@ from seamflow.study.axes import MOST_POINTS, Axes
 from seamflow.study.bounds import Bounds
 from seamflow.study.points import Point, Yardstick, measure, resources
 from seamflow.study.samples import Sample
-from seamflow.study.signals import SIGNALS, length_keys
 from seamflow.study.workers import Journal, Workers
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
@@ -25,17 +23,22 @@ Changes = Mapping[str, Any]
 
 SLACK = 1.25
 """With no bound given, the distance from float may be this many times the starting configuration's."""
-WIDENING = 4
-"""Bits added to a word, where there is room, to take it out of the picture."""
-EXCHANGE_RATES = (0, *np.geomspace(1e-3, 1e3, 49))
-"""Pixels of error that a whole part's price is worth: from thrifty with error to thrifty with hardware."""
 
 
-def variations(axes: Axes, grid: bool) -> list[Changes]:
+class Rank(NamedTuple):
+    """What orders the good points. Each field breaks a tie in those before it, and less is better."""
+
+    price: float
+    clocks_per_pixel: float
+    saturating_signals: float
+    excess: float
+
+
+def variations(axes: Axes, every_combination: bool) -> list[Changes]:
     """Every combination, or else one axis at a time."""
-    if (prod if grid else sum)(map(len, axes.values())) > MOST_POINTS:
+    if (prod if every_combination else sum)(map(len, axes.values())) > MOST_POINTS:
         raise InputError(f"a sweep takes at most {MOST_POINTS:,} points; give --vary fewer values")
-    if grid:
+    if every_combination:
         return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     return [{key: value} for key, values in axes.items() for value in values]
 
@@ -47,6 +50,7 @@ class Sweep:
         self,
         samples: Sequence[Sample],
         config: Config,
+        axes: Axes,
         bounds: Bounds,
         workers: Workers,
         folder: Path,
@@ -55,6 +59,7 @@ class Sweep:
         """The journal goes in `folder`, under a name that only the same frames, start and code lead to."""
         bounds.check_truth(samples[0].truth is not None)
         self.config, self._luts = config, luts
+        self._chooses_flow_range = bool(axes.keys() & {"formats.flow", "formats.flow.integer"})
         contents = [
             (sample.clip, plane.shape, crc32(np.ascontiguousarray(plane).data))
             for sample in samples
@@ -74,7 +79,7 @@ class Sweep:
 
     def run(self, stage: str, variants: Iterable[Changes]) -> list[Point]:
         """Measure and cost each variant that can work."""
-        configs = [config for changes in variants if (config := self._workable(changes))]
+        configs = [config for changes in variants if (config := self.workable(changes))]
         builds = {config: cache.key(cache.built_in(config), self._luts) for config in configs}
         tasks = {name: (resources, config, self._luts) for config, name in builds.items()}
         self._journal.complete(tasks | self._measurements(configs), stage)
@@ -88,82 +93,41 @@ class Sweep:
         """Pixels past the tightest bound: negative within it."""
         return max(self.bounds.excesses(point.scores, self.float_scores).values())
 
+    def clips_flow(self, point: Point) -> bool:
+        """Whether flow saturates. That is held against a point unless it is the user's own range that is short."""
+        unavoidable = self.start.saturations["flow"] and not self._chooses_flow_range
+        return bool(point.saturations["flow"]) and not unavoidable
+
+    def is_good(self, point: Point) -> bool:
+        """A mean can be within its bound while the few fastest vectors are clipped, so that is ruled out too."""
+        return self.excess(point) <= 0 and not self.clips_flow(point)
+
+    def rank(self, point: Point) -> Rank:
+        saturating = sum(map(bool, point.saturations.values()))
+        return Rank(round(point.price, 9), point.clocks_per_pixel, saturating, round(self.excess(point), 9))
+
     def cheapest(self) -> Point | None:
-        """Of the points so far that meet the bounds."""
-        return min(
-            (point for point in self.points.values() if self.excess(point) <= 0), key=self._rank, default=None
-        )
+        """Of the good points so far."""
+        return min(filter(self.is_good, self.points.values()), key=self.rank, default=None)
 
     def curve(self, key: str) -> dict[Any, Point]:
-        """The points that differ from the start in this key alone, by its value."""
+        """The points that differ from the start on this axis alone, by their value on it."""
         return {
-            point.config.flat()[key]: point for point in self.points.values() if point.changes.keys() <= {key}
+            point.value(key): point
+            for point in self.points.values()
+            if all(f"{changed}.".startswith(f"{key}.") for changed in point.changes)
         }
 
-    def search(self, axes: Axes) -> None:
-        """Combine the axes, once each has been varied alone.
+    def distances(self, stage: str, variants: Iterable[Changes]) -> list[float]:
+        """The distance from float of each variant. These are not costed, and are no candidates."""
+        configs = [self.config.replace(changes) for changes in variants]
+        self._journal.complete(self._measurements(configs), stage)
+        return [self._measured(config)["scores"]["mean_distance"] for config in configs]
 
-        Errors do not quite add up, so the curves only propose. At each exchange rate every axis takes its best
-        value, and that combination is measured. The cheapest good one then tries a step down each axis, and
-        the good steps together, until no axis can give more.
-        """
-        curves = {key: self.curve(key) for key in axes}
-
-        def best(curve: dict[Any, Point], rate: float) -> Any:
-            return min(curve, key=lambda value: self.excess(curve[value]) + rate * curve[value].price)
-
-        self.run("combined", [{key: best(curves[key], rate) for key in axes} for rate in EXCHANGE_RATES])
-        lengths = {key for signal in SIGNALS for key in length_keys(self.config.formats, signal)}
-        # A length that the start refuses may work once other words are shorter.
-        ladders = {
-            key: sorted({*curve, *(value for value in axes[key] if isinstance(value, int))})
-            if key in lengths
-            else sorted(curve, key=lambda value: self._rank(curve[value]))
-            for key, curve in curves.items()
-        }
-        trimmed = None
-        while (point := self.cheapest()) and point is not trimmed:
-            trimmed, values = point, point.config.flat()
-            below = {key: ladder[: ladder.index(values[key])] for key, ladder in ladders.items()}
-            steps = [{key: rungs[-1]} for key, rungs in below.items() if rungs]
-            tried = sorted(
-                self.run("trimmed", [{**point.changes, **step} for step in steps]), key=self.excess
-            )
-            good = [_differences(other.config, point.config) for other in tried if self.excess(other) <= 0]
-            self.run("trimmed", accumulate(good, or_, initial=dict(point.changes)))
-
-    def error_budget(self) -> dict[str, float]:
-        """The distance from float with only one signal at its starting length and the rest widened. Worst first."""
-        widened = {signal: self._widened(signal) for signal in SIGNALS}
-        configs = {
-            signal: self.config.replace(
-                {key: bits for other in SIGNALS if other != signal for key, bits in widened[other].items()}
-            )
-            for signal in SIGNALS
-        }
-        self._journal.complete(self._measurements(configs.values()), "error budget")
-        distances = {
-            signal: self._measured(config)["scores"]["mean_distance"] for signal, config in configs.items()
-        }
-        return dict(sorted(distances.items(), key=lambda item: -item[1]))
-
-    def _widened(self, signal: str) -> Changes:
-        """More fraction bits and, first, more integer bits if the signal saturates."""
-        keys, start = length_keys(self.config.formats, signal), self.config.flat()
-        changes: dict[str, int] = {}
-        for key in keys if self.start.saturations.get(signal) else keys[-1:]:
-            for extra in range(1, WIDENING + 1):
-                if self._workable(changes | {key: start[key] + extra}):
-                    changes[key] = start[key] + extra
-        return changes
-
-    def _workable(self, changes: Changes) -> Config | None:
+    def workable(self, changes: Changes) -> Config | None:
         with suppress(InputError):
             return self.config.replace(changes)
         return None
-
-    def _rank(self, point: Point) -> tuple[float, ...]:
-        return point.price, point.clocks_per_pixel, self.excess(point)
 
     def _measurements(self, configs: Iterable[Config]) -> dict[str, tuple]:
         return {cache.key(config.flat()): (measure, self._yardstick, config) for config in configs}

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.axes import Axes as Plot
@@ -12,6 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from seamflow.study.axes import Axes
 from seamflow.study.bounds import MEANINGS
+from seamflow.study.budget import Budget
 from seamflow.study.points import Point
 from seamflow.study.signals import word_bits
 from seamflow.study.sweep import Sweep
@@ -30,13 +30,14 @@ def row(sweep: Sweep, point: Point) -> dict[str, Any]:
         "clocks_per_pixel": point.clocks_per_pixel,
         "price": point.price,
         "meets_bounds": sweep.excess(point) <= 0,
+        "flow_saturations": point.saturations["flow"],
     }
 
 
 def table(sweep: Sweep, axes: Axes) -> str:
     """CSV: a row for each point."""
     rows = [
-        {"stage": point.stage, **{key: point.config.flat()[key] for key in axes}, **row(sweep, point)}
+        {"stage": point.stage, **{key: point.value(key) for key in axes}, **row(sweep, point)}
         for point in sweep.points.values()
     ]
     text = io.StringIO()
@@ -46,15 +47,14 @@ def table(sweep: Sweep, axes: Axes) -> str:
     return text.getvalue()
 
 
-def costliest(budget: Mapping[str, float]) -> str | None:
-    return next((signal for signal, distance in budget.items() if distance), None)
-
-
-def summary(sweep: Sweep, budget: Mapping[str, float]) -> dict[str, Any]:
+def summary(sweep: Sweep, budget: Budget) -> dict[str, Any]:
     cheapest = sweep.cheapest()
     return {
-        "costliest_signal": costliest(budget),
-        "error_budget": budget,
+        "costliest_signal": budget.costliest,
+        "error_budget": {signal: share.total for signal, share in budget.shares.items()},
+        "rounding_budget": {signal: share.rounding for signal, share in budget.shares.items()},
+        "overflow_budget": {signal: share.overflow for signal, share in budget.shares.items()},
+        "everything_widened": budget.everything_widened,
         "bounds": sweep.bounds.limits,
         "float": sweep.float_scores,
         "start": row(sweep, sweep.start),
@@ -68,7 +68,7 @@ def bounds_in_words(sweep: Sweep) -> str:
     )
 
 
-def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float]) -> bytes:
+def plot(sweep: Sweep, axes: Axes, budget: Budget) -> bytes:
     """PNG: error against each cost, the error budget, and each axis alone."""
     costs = [resource for resource in RESOURCES if resource in sweep.start.cost]
     rows = math.ceil(len(axes) / COLUMNS)
@@ -79,9 +79,7 @@ def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float]) -> bytes:
     for panel, resource in zip(against_costs, costs, strict=True):
         _against_cost(panel, sweep, resource)
     above.legend(*panel.get_legend_handles_labels(), loc="outside upper left", ncols=5, frameon=False)
-    bars.barh(list(budget), list(budget.values()), color=[RED] + [GREY] * (len(budget) - 1))
-    bars.set(xlabel="distance from float, px", title="Each signal, with the others widened")
-    bars.invert_yaxis()
+    _budget_bars(bars, budget)
     for number, key in enumerate(axes):
         _along(below.add_subplot(rows, min(COLUMNS, len(axes)), number + 1), sweep, key)
     below.supylabel(_error(sweep)[1], fontsize="medium")
@@ -90,6 +88,18 @@ def plot(sweep: Sweep, axes: Axes, budget: Mapping[str, float]) -> bytes:
     png = io.BytesIO()
     figure.savefig(png, format="png")
     return png.getvalue()
+
+
+def _budget_bars(panel: Plot, budget: Budget) -> None:
+    shares = budget.shares.values()
+    rounding = [share.rounding for share in shares]
+    overflow = [share.overflow or 0 for share in shares]
+    panel.barh(list(budget.shares), rounding, height=-0.4, align="edge", color=BLUE, label="rounding")
+    panel.barh(list(budget.shares), overflow, height=0.4, align="edge", color=RED, label="overflow")
+    panel.axvline(budget.everything_widened, color="black", linewidth=0.8, label="all widened")
+    panel.set(xlabel="distance from float, px", title="Each signal, with the others widened")
+    panel.legend(frameon=False, loc="lower right")
+    panel.invert_yaxis()
 
 
 def _error(sweep: Sweep) -> tuple[str, str, float]:
@@ -126,8 +136,12 @@ def _against_cost(panel: Plot, sweep: Sweep, resource: str) -> None:
     unit = 1000 if resource == "memory_bits" else 1
     cheapest, points = sweep.cheapest(), sweep.points.values()
     for name, group, style in (
-        ("past the bound", [point for point in points if sweep.excess(point) > 0], {"c": GREY, "s": 10}),
-        ("within it", [point for point in points if sweep.excess(point) <= 0], {"c": BLUE, "s": 10}),
+        (
+            "past the bound, or clipped",
+            [point for point in points if not sweep.is_good(point)],
+            {"c": GREY, "s": 10},
+        ),
+        ("good", [point for point in points if sweep.is_good(point)], {"c": BLUE, "s": 10}),
         ("start", [sweep.start], {"c": "black", "s": 40, "marker": "s"}),
         ("cheapest", [cheapest] if cheapest else [], {"c": RED, "s": 120, "marker": "*"}),
     ):
@@ -140,7 +154,7 @@ def _against_cost(panel: Plot, sweep: Sweep, resource: str) -> None:
 
 def _along(panel: Plot, sweep: Sweep, key: str) -> None:
     score, curve = _error(sweep)[0], sweep.curve(key)
-    values, start = sorted(curve), sweep.config.flat()[key]
+    values, start = sorted(curve), sweep.start.value(key)
     whole = type(start) is int
     place = (lambda value: value) if whole else str
     panel.plot(
