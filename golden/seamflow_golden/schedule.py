@@ -11,6 +11,7 @@ from .blocks.pyramid import pyramid, upsample
 from .engine import Pass, run_pass
 from .field import Field
 from .spec.config import CONFIDENCE_BITS, Config
+from .spec.words import Word
 from .usage import Usage
 
 Image = NDArray[np.uint8]
@@ -34,7 +35,7 @@ def passes(
             flow, state = np.zeros((2, *firsts[-1].shape), np.int32 if exact else np.float32), None
         for level in reversed(range(config.finest_level, len(firsts))):
             if level < len(firsts) - 1:
-                flow = upsample(flow, *firsts[level].shape, config.formats.flow.bits)
+                flow = upsample(flow, *firsts[level].shape, Word.of(config.formats.flow))
             for remaining in reversed(range(config.level(level).passes)):
                 final = level == config.finest_level and remaining == 0
                 result = run_pass(

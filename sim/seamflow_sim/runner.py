@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -17,6 +18,7 @@ from find_libpython import find_libpython
 from seamflow_golden.errors import InputError, SeamflowError
 from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
+from seamflow_hdl.lib.casts import claims_checked
 
 from . import cache, tools, verilator
 
@@ -57,7 +59,11 @@ def run(
     """
     if simulator not in SIMULATORS:
         raise InputError(f"there is no simulator {simulator!r}; choose from {', '.join(SIMULATORS)}")
-    text = design if isinstance(design, str) else export.verilog(design, name, initial_values=initial_values)
+    # Icarus reads Verilog-2005, which has no assertions.
+    with claims_checked() if simulator == "verilator" else nullcontext():
+        text = (
+            design if isinstance(design, str) else export.verilog(design, name, initial_values=initial_values)
+        )
     command = (_verilator if simulator == "verilator" else _icarus)(text, name, waves is not None)
     environment = {
         "COCOTB_TOPLEVEL": name,
@@ -109,7 +115,7 @@ def _built(tool: tools.Tool, text: str, variant: object, compile_in: Callable[[P
 
 def _verilator(text: str, top: str, waves: bool) -> list[str | Path]:
     libraries = cocotb_paths.libs_dir
-    options = ["--vpi", "-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
+    options = ["--assert", "--vpi", "-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
     trace = ["--trace"] if waves else []
 
     def compile_in(folder: Path) -> None:

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from seamflow_golden.blocks.data_term import data_term
-from seamflow_golden.blocks.derivatives import blend
 from seamflow_golden.blocks.median import median
 from seamflow_golden.blocks.pyramid import upsample
 from seamflow_golden.blocks.warp import warp
+from seamflow_golden.front_ends import pyramid
 from seamflow_golden.schedule import track
 from seamflow_golden.spec.config import Config
-from seamflow_golden.spec.words import Controls, Words
+from seamflow_golden.spec.controls import Controls
+from seamflow_golden.spec.words import Word, Words
 
 CONFIG = Config.preset()
 WORDS = Words.of(CONFIG)
@@ -29,9 +29,9 @@ def noise(rng, *shape):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.int32, 2.0**-WORDS.grey)])
 def test_warp_is_bilinear_within_its_reach(rng, dtype, tolerance):
     first, second = noise(rng, 2, 20, 31)
-    prior = rng.integers(-6 << WORDS.flow, 6 << WORDS.flow, (2, 20, 31)).astype(dtype)
+    prior = rng.integers(-6 << WORDS.flow.fraction, 6 << WORDS.flow.fraction, (2, 20, 31)).astype(dtype)
     warped, seen, anchor = warp(first, second, prior, 4, 3, WORDS)
-    u, v = anchor / 2**WORDS.flow
+    u, v = anchor / 2**WORDS.flow.fraction
     assert abs(2 * anchor[..., :30:2] - prior[..., :30:2] - prior[..., 1::2]).max() <= 1
 
     y, x = np.indices(first.shape) + np.stack([v, u])
@@ -46,13 +46,8 @@ def test_warp_is_bilinear_within_its_reach(rng, dtype, tolerance):
 def test_rounded_gains_never_push_the_flow_away(rng, rho):
     first, second = noise(rng, 2, 60, 60) >> rng.integers(0, 8, (60, 1)).astype(np.uint8)
     controls = Controls.of(CONFIG.replace({"settings.smoothness": rho}), 0)
-    both = blend(first, np.int32(second) << WORDS.grey, WORDS.grey)
-    usable, anchor, scratch = (
-        np.ones_like(first),
-        np.zeros((2, 60, 60), np.int32),
-        np.empty((5, 60), np.int64),
-    )
-    gxx, gxy, gyy = data_term(both, usable, anchor, False, controls, WORDS, scratch)[0].swapaxes(0, 1)[:3]
+    prepared = pyramid.prepare(first, second, np.zeros((2, 60, 60), np.int32), controls, CONFIG)
+    gxx, gxy, gyy = prepared.cells.terms.swapaxes(0, 1)[:3]
     assert gxy.any() and min(gxx.min(), gyy.min(), (gxx * gyy - gxy * gxy).min()) >= 0
 
 
@@ -60,8 +55,8 @@ def test_upsampling_doubles_the_interpolated_flow(rng):
     coarse = rng.integers(-500, 500, (2, 5, 6), np.int32)
     places = np.indices((9, 12)) / 2
     wanted = [2 * ndimage.map_coordinates(part / 1.0, places, order=1, mode="nearest") for part in coarse]
-    assert abs(upsample(coarse, 9, 12, 16) - wanted).max() <= 0.5
-    assert upsample(coarse, 9, 12, 8).max() == 127
+    assert abs(upsample(coarse, 9, 12, Word(8, 16)) - wanted).max() <= 0.5
+    assert upsample(coarse, 9, 12, Word(4, 8)).max() == 127
 
 
 def test_median_is_exact_on_the_widest_flow(rng):
@@ -87,3 +82,11 @@ def test_usage_counts_saturations(rng):
         next(track(frames, CONFIG.replace({"formats.flow.integer": integer}), usage=usage))
         assert (usage["flow"].saturations > 0) == saturates
         assert (usage["flow"].bits_used == usage["flow"].bits) == saturates
+
+
+@pytest.mark.parametrize("signal", ["flow", "offset"])
+def test_an_unused_integer_bit_changes_nothing(rng, signal):
+    frames = [np.uint8(ndimage.gaussian_filter(noise(rng, 48, 64) / 1.0, 1.5))]
+    frames.append(ndimage.shift(frames[0], (0.6, 1.3), mode="nearest"))
+    narrow, wide = (next(track(frames, CONFIG.replace({f"formats.{signal}.integer": n}))) for n in (8, 10))
+    assert (narrow.flow == wide.flow).all()

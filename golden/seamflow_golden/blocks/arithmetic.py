@@ -1,8 +1,11 @@
 """The only place where the fixed and float models differ.
 
+A number is held as its *code*: its value times 2 to the power of its fraction bits. The casts below are told how
+many fraction bits a code has, and how many it should have. They match those of `seamflow_hdl.lib.casts`.
+
 Every kernel is compiled twice. On int32 arrays these operations round and saturate exactly as the hardware
-does. On float32 arrays they only scale, so the float model holds the same quantities in the same units, the
-formats' least significant bits, with nothing rounded and nothing clipped.
+does. On float32 arrays they only scale, so the float model holds the same codes, with nothing rounded and nothing
+clipped.
 """
 
 import zlib
@@ -14,6 +17,8 @@ import numpy as np
 from numba import njit, types
 from numba.extending import overload
 from numpy.typing import NDArray
+
+from ..spec.words import Word
 
 Number = Any
 Plane = NDArray[Any]
@@ -28,7 +33,7 @@ inline = njit(forceinline=True, error_model="numpy")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile and cache. Numba watches only a kernel's own file, so the name says what its helpers were."""
+    """Compile and cache. Numba watches only a kernel's own file, so its name gets a checksum of all the others."""
     function.__qualname__ += f"_{_SOURCE:08x}"
     return njit(cache=True, nogil=True, error_model="numpy")(function)
 
@@ -51,32 +56,40 @@ def _scaled(x: Number, drop: int) -> Number:
     return x * np.int32((127 - drop) << 23).view(np.float32)  # 2^-drop, in a form that vectorises
 
 
-@_in_float(lambda x, drop: _scaled(x, drop))
-def floored(x: Number, drop: int) -> Number:
-    """x / 2^drop, downwards. `drop` may be negative."""
-    return (x << max(-drop, 0)) >> max(drop, 0)
+@_in_float(lambda x, have, want: _scaled(x, have - want))
+def floored(x: Number, have: int, want: int) -> Number:
+    """A code with `have` fraction bits, rounded down to `want` of them. With more, nothing is lost."""
+    return (x << max(want - have, 0)) >> max(have - want, 0)
 
 
-@_in_float(lambda x, drop, nearest: _scaled(x, drop))
-def rounded(x: Number, drop: int, nearest: int) -> Number:
-    """x / 2^drop, to the nearest with halves going up, or else downwards."""
-    return floored(x + ((nearest << max(drop, 0)) >> 1), drop)
+@_in_float(lambda x, have, want, nearest: _scaled(x, have - want))
+def rounded(x: Number, have: int, want: int, nearest: int) -> Number:
+    """Rounded to the `nearest`, with halves going up, or else downwards."""
+    half = (nearest << max(have - want, 0)) >> 1
+    return floored(x + half, have, want)
 
 
-@_in_float(lambda x, drop: _scaled(x, drop))
-def ceiled(x: Number, drop: int) -> Number:
-    return -floored(-x, drop)
+@_in_float(lambda x, have, want: _scaled(x, have - want))
+def ceiled(x: Number, have: int, want: int) -> Number:
+    return -floored(-x, have, want)
 
 
-@_in_float(lambda x, drop: _scaled(x, drop))
-def shrunk(x: Number, drop: int) -> Number:
-    """x / 2^drop, towards zero."""
-    return ceiled(x, drop) if x < 0 else floored(x, drop)
+@_in_float(lambda x, have, want: _scaled(x, have - want))
+def towards_zero(x: Number, have: int, want: int) -> Number:
+    return ceiled(x, have, want) if x < 0 else floored(x, have, want)
 
 
-@_in_float(lambda x, bits: x)
-def saturated(x: Number, bits: int) -> Number:
-    return min(max(x, -(1 << bits - 1)), (1 << bits - 1) - 1)
+@_in_float(lambda x, times: _scaled(x, times))
+def halved(x: Number, times: int) -> Number:
+    """x / 2^times, rounded down to the fraction bits that x has."""
+    return x >> times
+
+
+@_in_float(lambda x, word: x)
+def saturated(x: Number, word: Word) -> Number:
+    """The nearest code that `word` holds."""
+    limit = 1 << (word.bits - 1)
+    return min(max(x, -limit), limit - 1)
 
 
 @_in_float(lambda x: abs(x))

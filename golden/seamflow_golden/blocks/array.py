@@ -1,18 +1,49 @@
 """The array: red-black sweeps of the flow units, with the line units stepped before each red half.
 
-As in the hardware, each colour is stored apart, a pixel for each pair, and a link belongs to its red end.
-Pixel (x, y) is red when x + y is even. Stages follow each other a row apart, which also suits a cache.
+Pixel (x, y) is red when x + y is even, as on a chessboard. As in the hardware, the two colours are stored apart,
+and a link belongs to its red end. Stages follow each other a row apart, which also suits a processor's cache.
 """
 
-import numpy as np
+from dataclasses import dataclass
 
-from ..spec.words import Controls, Words
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.controls import Controls
+from ..spec.words import Words
 from .arithmetic import Plane, inline, kernel
-from .flow_unit import ABSENT, CUT, WHOLE, current, flow_unit
-from .line_unit import line_unit, step_size
+from .flow_unit import ABSENT, CUT, WHOLE, flow_unit, inflow
+from .line_unit import fresh_line_unit, is_cut, line_unit, step_size, threshold
+from .signals import CU, CV, GXX, GXY, GYY, Matrix, Term, Vector
 
 RED, BLACK = range(2)
 WEST, EAST, NORTH, SOUTH = range(4)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """What a front end gives the array."""
+
+    flow: Plane
+    """(2, H, W): where the sweeps start."""
+    terms: Plane
+    """(H, 5, W): G and c."""
+    discounts: Plane
+    """(2, H, W): of the link to the right, and of the link below."""
+    state: Plane | None
+    """(H, 4, pairs): p of the links west, east, north and south of each red pixel. With None they start afresh."""
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    """What the array gives."""
+
+    flow: Plane
+    cuts: NDArray[np.bool_]
+    """(H, W, 2): the link to the right, and the link below, is cut."""
+    state: Plane
+    roughness: Plane
+    """(H, pairs): the sum of the step sizes that each red pixel's line units saw last."""
 
 
 @inline
@@ -40,20 +71,19 @@ def _step_lines(
     us, vs = _around(flow[BLACK, 0], y, y & 1), _around(flow[BLACK, 1], y, y & 1)
     rough[:] = 0
     for side in range(4):
-        un, vn, halves, p, link = (
-            us[side],
-            vs[side],
-            discount[y, side],
-            state[y, side],
-            links[side, y + 1, 1:],
-        )
+        other_u, other_v = us[side], vs[side]
+        halves, p, link = discount[y, side], state[y, side], links[side, y + 1, 1:]
         for k in range(len(p)):
-            size = step_size(un[k] - u[k], vn[k] - v[k], words)
-            stepped = line_unit(p[k], size, halves[k], fresh, controls, words)
+            size = step_size(Vector(other_u[k] - u[k], other_v[k] - v[k]), words)
+            limit = threshold(halves[k], controls)
+            if fresh:
+                stepped = fresh_line_unit(size, limit, words)
+            else:
+                stepped = line_unit(p[k], size, limit, controls, words)
             absent = link[k] == ABSENT
             rough[k] += 0 if absent else size
             p[k] = 0 if absent else stepped
-            link[k] = ABSENT if absent else CUT * ((stepped > 0) & controls.lines)
+            link[k] = ABSENT if absent else CUT * is_cut(stepped, controls)
 
 
 @kernel
@@ -72,12 +102,14 @@ def _step_flow(
         north, south = links[SOUTH, y, 1:], links[NORTH, y + 2, 1:]
     t = terms[y, colour]
     for k in range(t.shape[1]):
-        inflow_u = current(uw[k] - u[k], west[k], controls) + current(ue[k] - u[k], east[k], controls)
-        inflow_u += current(un[k] - u[k], north[k], controls) + current(us[k] - u[k], south[k], controls)
-        inflow_v = current(vw[k] - v[k], west[k], controls) + current(ve[k] - v[k], east[k], controls)
-        inflow_v += current(vn[k] - v[k], north[k], controls) + current(vs[k] - v[k], south[k], controls)
-        term = t[0, k], t[1, k], t[2, k], t[3, k], t[4, k]
-        u[k], v[k] = flow_unit(u[k], v[k], inflow_u, inflow_v, term, controls, words)
+        w = Vector(u[k], v[k])
+        kinds = west[k], east[k], north[k], south[k]
+        net = Vector(
+            inflow(w.u, (uw[k], ue[k], un[k], us[k]), kinds, controls),
+            inflow(w.v, (vw[k], ve[k], vn[k], vs[k]), kinds, controls),
+        )
+        term = Term(Matrix(t[GXX, k], t[GXY, k], t[GYY, k]), Vector(t[CU, k], t[CV, k]))
+        u[k], v[k] = flow_unit(w, net, term, controls, words)
 
 
 @inline
@@ -117,7 +149,7 @@ def _store(flow: Plane, links: Plane, y: int, out: Plane, lines: Plane) -> None:
 
 
 @kernel
-def array(
+def _sweep(
     start: Plane,
     terms: Plane,
     discounts: Plane,
@@ -127,10 +159,7 @@ def array(
     controls: Controls,
     words: Words,
 ) -> tuple[Plane, Plane, Plane]:
-    """The flow (2, H, W), cut links (H, W, 2) and roughness (H, pairs) after the sweeps.
-
-    Roughness is the sum of the steps that a pair's line units saw last. `state` (H, 4, pairs) changes in place.
-    """
+    """The flow, the cut links and the roughness after the sweeps. `state` changes in place."""
     _, height, width = start.shape
     pairs = state.shape[2]
     flow = np.zeros((2, 2, height + 2, pairs + 2), start.dtype)
@@ -160,3 +189,14 @@ def array(
         if 0 <= front - 2 * sweeps < height:
             _store(flow, links, front - 2 * sweeps, out, lines)
     return out, lines, rough
+
+
+def array(cells: Cells, sweeps: int, controls: Controls, words: Words) -> Relaxed:
+    _, height, width = cells.flow.shape
+    fresh = cells.state is None
+    pairs = (width + 1) // 2
+    state = np.zeros((height, 4, pairs), cells.flow.dtype) if cells.state is None else cells.state.copy()
+    flow, cuts, roughness = _sweep(
+        cells.flow, cells.terms, cells.discounts, state, sweeps, fresh, controls, words
+    )
+    return Relaxed(flow, cuts, state, roughness)

@@ -1,18 +1,17 @@
-"""Fold every constraint and the bias into a gain G and an offset c for each pixel.
+"""The data term: folds a pixel's constraints and the bias into a gain G and an offset c.
 
-With J the constraints' matrix over 4 rho, a flow unit is at rest when w = M wbar + c, where M = (I + J)^-1.
-The hardware holds G = I - M, which is small where M is near 1.
+The numbers in the comments are those of the equations in docs/theory.md. The kernels work on a row at a time.
 """
 
-import numpy as np
-
-from ..spec.controls import WEIGHT_BIAS, WEIGHT_OFF
-from ..spec.words import BRIGHTNESS_FLOOR, Controls, Words
+from ..spec.controls import WEIGHT_BIAS, Controls
+from ..spec.words import Words
 from .arithmetic import (
+    SQUARE_BITS,
     Number,
     Plane,
     ceiled,
     floored,
+    halved,
     inline,
     inverse_square,
     kernel,
@@ -21,113 +20,129 @@ from .arithmetic import (
     reciprocal,
     rounded,
     saturated,
-    shrunk,
+    towards_zero,
 )
-from .derivatives import ET, ETX, ETY, EX, EXX, EXY, EY, EYY, derivatives
+from .signals import CU, CV, GXX, GXY, GYY, Matrix, Vector
 
-GXX, GXY, GYY, CU, CV = range(5)
-
-
-@kernel
-def weigh(
-    gx: Plane, gy: Plane, gt: Plane, weight: int, floor: int, robust: bool, words: Words, slopes: Plane
-) -> None:
-    """Split a row of weighted constraints gx du + gy dv + gt = 0 into three slopes and a share.
-
-    The weight over 4 rho is a power of two and, if `robust`, falls as 2 / size^2. Whole octaves of its root are
-    shifted into the slopes, and what is left is the share, up to 1. Weights that step by powers of two would
-    score the same, but their flips double the distance between the fixed and float models.
-    """
-    octaves, halve = divmod(weight - WEIGHT_BIAS - robust, 2)
-    for x in range(len(gx)):
-        size = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + (floor << words.derivative)
-        drop = octaves + (logarithm(size, 0) if robust else words.derivative) - words.slope
-        slopes[0, x] = saturated(rounded(gx[x], drop, words.nearest), words.slope_bits)
-        slopes[1, x] = saturated(rounded(gy[x], drop, words.nearest), words.slope_bits)
-        slopes[2, x] = saturated(rounded(gt[x], drop, words.nearest), words.slope_bits)
-        slopes[3, x] = (inverse_square(size) if robust else 1) * (2 - halve)
-
-
-@kernel
-def accumulate(slopes: Plane, usable: Plane, sums: Plane) -> None:
-    """Add a row of constraints to J (three rows of `sums`) and to the pull J's residual gives (two more)."""
-    for x in range(len(usable)):
-        gx, gy, gt = slopes[0, x], slopes[1, x], slopes[2, x]
-        share = slopes[3, x] * usable[x]
-        sums[0, x] += share * gx * gx
-        sums[1, x] += share * gx * gy
-        sums[2, x] += share * gy * gy
-        sums[3, x] += share * gx * gt
-        sums[4, x] += share * gy * gt
+GX, GY, GT, SHARE = range(4)
+"""The rows of a weighted constraint. Its weight k is split as share / 4^n, and the slopes are g / 2^n."""
+JXX, JXY, JYY, BU, BV = range(5)
+"""The rows of the constraints' sums."""
+SHARE_BITS = SQUARE_BITS + 1
+"""Fraction bits of a share, which is at most 1."""
 
 
 @inline
-def _gain(jxx: Number, jxy: Number, jyy: Number, words: Words) -> tuple[Number, Number, Number]:
-    """G = (J + det J) / det(I + J).
+def slope(derivative: Number, octaves: int, words: Words) -> Number:
+    """A derivative over 2^octaves, in the slope format."""
+    scaled = rounded(derivative, words.derivative + octaves, words.slope.fraction, words.nearest)
+    return saturated(scaled, words.slope)  # (5)
 
-    The diagonal rounds up and the rest towards zero. That keeps G's eigenvalues from going negative, which
-    would make the flow run away.
+
+@kernel
+def plain(gx: Plane, gy: Plane, gt: Plane, weight: int, words: Words, weighted: Plane) -> None:
+    """Weigh a constraint by k = 2^-exponent."""
+    octaves, is_odd = divmod(weight - WEIGHT_BIAS, 2)
+    for x in range(len(gx)):
+        weighted[GX, x] = slope(gx[x], octaves, words)
+        weighted[GY, x] = slope(gy[x], octaves, words)
+        weighted[GT, x] = slope(gt[x], octaves, words)
+        weighted[SHARE, x] = 1 << (SHARE_BITS - is_odd)
+
+
+@kernel
+def robust(gx: Plane, gy: Plane, gt: Plane, weight: int, floor: int, words: Words, weighted: Plane) -> None:
+    """Weigh a constraint by k = 2^-exponent / size^2, where size = |gx| + |gy| + |gt| + floor.
+
+    With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share. Leaving
+    the mantissa out would score the same, but doubles the distance between the fixed and float models.
     """
-    bits = words.tensor
-    minor = floored(jxx * jyy - jxy * jxy, bits)
-    scale = reciprocal((1 << bits) + jxx + jyy + minor, bits + words.gain + 1)
-    return (
-        saturated(ceiled((jxx + minor) * scale, bits + 1), words.gain + 1),
-        saturated(shrunk(jxy * scale, bits + 1), words.gain),
-        saturated(ceiled((jyy + minor) * scale, bits + 1), words.gain + 1),
+    half_exponent, is_odd = divmod(weight - (WEIGHT_BIAS + 1), 2)
+    for x in range(len(gx)):
+        size = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + (floor << words.derivative)
+        octaves = logarithm(size, 0) - words.derivative + half_exponent
+        weighted[GX, x] = slope(gx[x], octaves, words)
+        weighted[GY, x] = slope(gy[x], octaves, words)
+        weighted[GT, x] = slope(gt[x], octaves, words)
+        weighted[SHARE, x] = inverse_square(size) * (2 - is_odd)
+
+
+@kernel
+def constraint_sums(weighted: Plane, usable: Plane, sums: Plane) -> None:
+    """Add one constraint's k g g' and k g gt to `sums`, at the pixels where it is `usable`."""
+    for x in range(len(usable)):
+        gx, gy, gt = weighted[GX, x], weighted[GY, x], weighted[GT, x]
+        share = weighted[SHARE, x] * usable[x]
+        sums[JXX, x] += share * gx * gx  # (6)
+        sums[JXY, x] += share * gx * gy
+        sums[JYY, x] += share * gy * gy
+        sums[BU, x] += share * gx * gt  # (7)
+        sums[BV, x] += share * gy * gt
+
+
+@inline
+def _sum_fraction(words: Words) -> int:
+    """Fraction bits of a share times two slopes."""
+    return SHARE_BITS + 2 * words.slope.fraction
+
+
+@inline
+def bias_pull(w0: Vector, controls: Controls) -> Vector:
+    """s (w0 - w_ref). The reference is given in pixels of the frame, so each level halves it."""
+    reference = Vector(
+        halved(controls.reference_u, controls.level), halved(controls.reference_v, controls.level)
+    )
+    return Vector(controls.bias * (w0.u - reference.u), controls.bias * (w0.v - reference.v))  # (7)
+
+
+@inline
+def gain(sums: Matrix, controls: Controls, words: Words) -> Matrix:
+    """G. Diagonals round up and the rest towards zero, so that no eigenvalue of J or of G is ever negative."""
+    summed, tensor, fraction = _sum_fraction(words), words.tensor, words.gain.fraction
+    bias = floored(controls.bias, fraction, tensor)
+    jxx = ceiled(sums.xx, summed, tensor) + bias  # (6)
+    jyy = ceiled(sums.yy, summed, tensor) + bias
+    jxy = towards_zero(sums.xy, summed, tensor)
+
+    det = floored(jxx * jyy - jxy * jxy, 2 * tensor, tensor)  # (8)
+    denominator = (1 << tensor) + jxx + jyy + det
+    exact = tensor + fraction + 1
+    scale = reciprocal(denominator, exact)
+    return Matrix(
+        saturated(ceiled((jxx + det) * scale, exact, fraction), words.gain),
+        saturated(towards_zero(jxy * scale, exact, fraction), words.cross_gain),
+        saturated(ceiled((jyy + det) * scale, exact, fraction), words.gain),
+    )
+
+
+@inline
+def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
+    """c. The pull b keeps all the fraction bits of G times a flow, so that c is rounded only once."""
+    summed, flow = _sum_fraction(words), words.flow.fraction
+    fine = words.gain.fraction + flow
+    b = Vector(
+        floored(sums.u, summed, fine) + bias_pull.u, floored(sums.v, summed, fine) + bias_pull.v
+    )  # (7)
+    pulled = Vector(
+        saturated(w0.u + floored(b.u, fine, flow), words.flow),
+        saturated(w0.v + floored(b.v, fine, flow), words.flow),
+    )
+    exact = Vector(  # (9)
+        gain.xx * pulled.u + gain.xy * pulled.v - b.u,
+        gain.xy * pulled.u + gain.yy * pulled.v - b.v,
+    )
+    return Vector(
+        saturated(rounded(exact.u, fine, words.offset.fraction, words.nearest), words.offset),
+        saturated(rounded(exact.v, fine, words.offset.fraction, words.nearest), words.offset),
     )
 
 
 @kernel
 def solve(sums: Plane, u0: Plane, v0: Plane, controls: Controls, words: Words, terms: Plane) -> None:
-    """G, and c = G (w0 + pull) - pull, for a row that was linearised at w0."""
-    flow, bits, nearest = words.flow, words.tensor, words.nearest
-    drop = words.product - bits
-    bias = floored(controls.bias, words.gain - bits)
-    reference_u = floored(controls.reference_u, controls.level)
-    reference_v = floored(controls.reference_v, controls.level)
+    """Fill `terms` with G and c, for a row that was linearised at w0."""
     for x in range(len(u0)):
-        jxx, jxy, jyy = ceiled(sums[0, x], drop), shrunk(sums[1, x], drop), ceiled(sums[2, x], drop)
-        gxx, gxy, gyy = _gain(jxx + bias, jxy, jyy + bias, words)
-
-        # The pull keeps the fraction bits of gain times flow, so that c is rounded only once.
-        fine = words.gain + flow
-        pull_u = floored(sums[3, x], words.product - fine) + controls.bias * (u0[x] - reference_u)
-        pull_v = floored(sums[4, x], words.product - fine) + controls.bias * (v0[x] - reference_v)
-        u = saturated(u0[x] + floored(pull_u, words.gain), words.flow_bits)
-        v = saturated(v0[x] + floored(pull_v, words.gain), words.flow_bits)
-        cu = rounded(gxx * u + gxy * v - pull_u, fine - words.offset, nearest)
-        cv = rounded(gxy * u + gyy * v - pull_v, fine - words.offset, nearest)
-        terms[GXX, x], terms[GXY, x], terms[GYY, x] = gxx, gxy, gyy
-        terms[CU, x], terms[CV, x] = saturated(cu, words.offset_bits), saturated(cv, words.offset_bits)
-
-
-@kernel
-def data_term(
-    both: Plane, usable: Plane, anchor: Plane, chip: bool, controls: Controls, words: Words, sums: Plane
-) -> tuple[Plane, int, int]:
-    """(H, 5, W) terms, the largest weighted slope and how many slopes sit at the format's limit.
-
-    `sums` is (5, W) of scratch, wide enough for products.
-    """
-    height, width = usable.shape
-    terms = np.empty((height, 5, width), both.dtype)
-    e, slopes = np.empty((8, width), both.dtype), np.empty((4, width), both.dtype)
-    gradient = WEIGHT_OFF if chip else controls.gradient
-    constraints = (
-        (EX, EY, ET, controls.brightness, BRIGHTNESS_FLOOR),
-        (EXX, EXY, ETX, gradient, controls.gradient_floor),
-        (EXY, EYY, ETY, gradient, controls.gradient_floor),
-    )
-    peak, clipped, limit = 0, 0, (1 << words.slope_bits - 1) - 1
-    for y in range(height):
-        derivatives(both, y, e)
-        sums[:] = 0
-        for gx, gy, gt, weight, floor in constraints:
-            if weight != WEIGHT_OFF:
-                weigh(e[gx], e[gy], e[gt], weight, floor, not chip, words, slopes)
-                accumulate(slopes, usable[y], sums)
-                for slope in slopes.reshape(-1)[: 3 * width]:
-                    peak, clipped = max(peak, int(magnitude(slope))), clipped + (magnitude(slope) >= limit)
-        solve(sums, anchor[0, y], anchor[1, y], controls, words, terms[y])
-    return terms, peak, clipped
+        w0 = Vector(u0[x], v0[x])
+        g = gain(Matrix(sums[JXX, x], sums[JXY, x], sums[JYY, x]), controls, words)
+        c = offset(g, Vector(sums[BU, x], sums[BV, x]), bias_pull(w0, controls), w0, words)
+        terms[GXX, x], terms[GXY, x], terms[GYY, x] = g.xx, g.xy, g.yy
+        terms[CU, x], terms[CV, x] = c.u, c.v

@@ -4,39 +4,49 @@ import numpy as np
 
 from .arithmetic import Plane, inline, kernel
 
+MEAN, CHANGE = range(2)
+"""The planes of a blend."""
 EX, EY, ET, EXX, EXY, EYY, ETX, ETY = range(8)
+"""The rows of the derivatives. Those in space alone are of the two frames' mean."""
 
 
 @kernel
-def blend(first: Plane, warped: Plane, grey: int) -> Plane:
-    """The two images' sum and difference, with a repeated border one pixel wide."""
+def blend(first: Plane, second: Plane, grey: int) -> Plane:
+    """(2, H + 2, W + 2): the two frames' mean, and the second less the first, with a repeated border.
+
+    `second` and the change have `grey` fraction bits. The mean has one more, so its code is the frames' sum.
+    """
     height, width = first.shape
-    both = np.empty((2, height + 2, width + 2), warped.dtype)
+    both = np.empty((2, height + 2, width + 2), second.dtype)
     for y in range(height + 2):
-        a, b = first[min(max(y - 1, 0), height - 1)], warped[min(max(y - 1, 0), height - 1)]
-        total, change = both[0, y], both[1, y]
+        row = min(max(y - 1, 0), height - 1)
+        before, after = first[row], second[row]
+        mean, change = both[MEAN, y], both[CHANGE, y]
         for x in range(width):
-            total[x + 1], change[x + 1] = b[x] + (a[x] << grey), b[x] - (a[x] << grey)
-        total[0], total[-1], change[0], change[-1] = total[1], total[-2], change[1], change[-2]
+            mean[x + 1] = after[x] + (before[x] << grey)
+            change[x + 1] = after[x] - (before[x] << grey)
+        mean[0], mean[-1] = mean[1], mean[-2]
+        change[0], change[-1] = change[1], change[-2]
     return both
 
 
 @inline
 def derivatives(both: Plane, y: int, out: Plane) -> None:
-    """Fill `out` (8, W) for one row, in eighths of a warped grey level.
+    """Fill `out` (8, W) for one row. All have the fraction bits of Exy, which the whole factors make up.
 
-    Exx and Eyy are half the plain second differences. That matches the gain of the central differences in Etx
-    and Ety on fine texture, and scores as well as a 5x5 window does.
+    These are central differences. Exx and Eyy are half the plain second differences. That matches the gain of
+    Etx and Ety on fine texture, and scores as well as a 5x5 window does.
     """
-    above, here, below = both[0, y], both[0, y + 1], both[0, y + 2]
-    earlier, change, later = both[1, y], both[1, y + 1], both[1, y + 2]
+    north, mean, south = both[MEAN, y], both[MEAN, y + 1], both[MEAN, y + 2]
+    change_north, change, change_south = both[CHANGE, y], both[CHANGE, y + 1], both[CHANGE, y + 2]
+    # Two loops, as the compiler vectorises only one that writes to few rows.
     for x in range(out.shape[1]):
-        out[EX, x] = 2 * (here[x + 2] - here[x])
-        out[EY, x] = 2 * (below[x + 1] - above[x + 1])
-        out[EXX, x] = 2 * (here[x + 2] + here[x] - 2 * here[x + 1])
-        out[EYY, x] = 2 * (below[x + 1] + above[x + 1] - 2 * here[x + 1])
+        out[EX, x] = 2 * (mean[x + 2] - mean[x])
+        out[EY, x] = 2 * (south[x + 1] - north[x + 1])
+        out[EXX, x] = 2 * (mean[x + 2] + mean[x] - 2 * mean[x + 1])
+        out[EYY, x] = 2 * (south[x + 1] + north[x + 1] - 2 * mean[x + 1])
     for x in range(out.shape[1]):
-        out[EXY, x] = below[x + 2] - below[x] - above[x + 2] + above[x]
+        out[EXY, x] = south[x + 2] - south[x] - north[x + 2] + north[x]
         out[ET, x] = 8 * change[x + 1]
         out[ETX, x] = 4 * (change[x + 2] - change[x])
-        out[ETY, x] = 4 * (later[x + 1] - earlier[x + 1])
+        out[ETY, x] = 4 * (change_south[x + 1] - change_north[x + 1])

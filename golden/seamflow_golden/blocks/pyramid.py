@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ..spec.words import Word
 from .arithmetic import Plane, kernel, rounded, saturated
 
 
@@ -16,7 +17,7 @@ def pyramid(frame: NDArray[np.uint8], levels: int) -> list[NDArray[np.uint8]]:
 
 
 @kernel
-def upsample(coarse: Plane, height: int, width: int, flow_bits: int) -> Plane:
+def upsample(coarse: Plane, height: int, width: int, word: Word) -> Plane:
     """Twice the flow, interpolated onto the next finer level."""
     fine = np.empty((2, height, width), coarse.dtype)
     last_row, last_column = coarse.shape[1] - 1, coarse.shape[2] - 1
@@ -25,7 +26,7 @@ def upsample(coarse: Plane, height: int, width: int, flow_bits: int) -> Plane:
             above, below, out = coarse[part, y >> 1], coarse[part, min((y + 1) >> 1, last_row)], fine[part, y]
             for x in range(width):
                 left, right = np.uint32(x >> 1), np.uint32(min((x + 1) >> 1, last_column))
-                out[x] = saturated(
-                    rounded(above[left] + above[right] + below[left] + below[right], 1, 1), flow_bits
-                )
+                # Twice the mean of four is half their sum, so the sum has one fraction bit too many.
+                total = above[left] + above[right] + below[left] + below[right]
+                out[x] = saturated(rounded(total, word.fraction + 1, word.fraction, 1), word)
     return fine

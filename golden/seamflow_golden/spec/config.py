@@ -26,7 +26,9 @@ LARGEST_FRAME = 8190
 MOST_LEVELS = 8
 SMALLEST_LEVEL = 8
 """Pyramid levels with a shorter side mislead more than they help, and are skipped."""
-MULTIPLIER_BITS = 18
+MOST_FLOW_BITS = 18
+MOST_SLOPE_BITS = 17
+"""The longest words that the models and the hardware are built for."""
 LEAK_SHIFT = 4
 CONFIDENCE_BITS = 6
 OMEGAS = (1.0, 1.5, 1.75, 1.875)
@@ -330,13 +332,12 @@ class Config(Section):
                 f"hardware.strip must be at least {2 * self.halo + 16}, to leave columns between its halos",
             ),
             (
-                formats.flow.bits <= MULTIPLIER_BITS,
-                f"formats.flow has {formats.flow.bits} bits, but a multiplier takes {MULTIPLIER_BITS}",
+                formats.flow.bits <= MOST_FLOW_BITS,
+                f"formats.flow has {formats.flow.bits} bits, but a multiplier takes {MOST_FLOW_BITS}",
             ),
             (
-                formats.slope.bits < MULTIPLIER_BITS,
-                f"formats.slope has {formats.slope.bits} bits, but a multiplier takes {MULTIPLIER_BITS - 1} "
-                "and a bit for half-step weights",
+                formats.slope.bits <= MOST_SLOPE_BITS,
+                f"formats.slope has {formats.slope.bits} bits, but the most is {MOST_SLOPE_BITS}",
             ),
             (
                 formats.slope.fraction >= 2,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .config import LINE_RATES, OMEGAS, Config
 
@@ -16,20 +16,49 @@ VIOLATION_BITS = 9
 
 @dataclass(frozen=True)
 class Control:
+    """One register's field."""
+
     bits: int
     meaning: str
     signed: bool = False
+    fraction: int = 0
+
+
+class Controls(NamedTuple):
+    """The value of every control at one pyramid level, as the compiled models read them."""
+
+    level: int
+    bias: Any
+    reference_u: Any
+    reference_v: Any
+    relaxation: int
+    line_threshold: Any
+    violation_step: Any
+    line_rate: int
+    leak: int
+    image_edge: int
+    lines: int
+    brightness: int
+    gradient: int
+    gradient_floor: int
+
+    @classmethod
+    def of(cls, config: Config, level: int, exact: bool = True) -> "Controls":
+        """Without `exact`, the values have the same units but are not rounded, for the float model."""
+        return cls(level, **encode_shared(config, round if exact else float), **encode_level(config, level))
 
 
 def shared_controls(config: Config) -> dict[str, Control]:
     """The controls that hold for every level."""
-    formats = config.formats
+    gain, flow, line = config.formats.gain, config.formats.flow, config.formats.line
     return {
-        "bias": Control(formats.gain, f"sigma / (4 rho), with {formats.gain} fraction bits"),
-        "reference_u": Control(formats.flow.bits, f"w_ref to the right, as {formats.flow}", signed=True),
-        "reference_v": Control(formats.flow.bits, f"w_ref downwards, as {formats.flow}", signed=True),
+        "bias": Control(gain, f"sigma / (4 rho), with {gain} fraction bits", fraction=gain),
+        "reference_u": Control(
+            flow.bits, f"w_ref to the right, as {flow}", signed=True, fraction=flow.fraction
+        ),
+        "reference_v": Control(flow.bits, f"w_ref downwards, as {flow}", signed=True, fraction=flow.fraction),
         "relaxation": Control(2, "k in omega = 2 - 2^-k"),
-        "line_threshold": Control(formats.line.bits - 1, f"alpha / beta, as {formats.line}"),
+        "line_threshold": Control(line.bits - 1, f"alpha / beta, as {line}", fraction=line.fraction),
         "violation_step": Control(VIOLATION_BITS, "alpha / (2 gamma) in grey levels; all ones for gamma = 0"),
         "line_rate": Control(2, "k in line rate = 2^-k"),
         "leak": Control(1, "cut links keep 1/16 of rho"),

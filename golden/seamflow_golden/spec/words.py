@@ -1,84 +1,64 @@
-"""The word lengths and settings of one level, in a form that compiled kernels and the hardware can read."""
+"""The word length of every signal, in a form that the compiled models and the hardware can both read."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..blocks.arithmetic import SQUARE_BITS
-from .config import MULTIPLIER_BITS, Config
-from .controls import encode_level, encode_shared
+from .config import Config
+from .formats import Format
 
 DERIVATIVE_GUARD = 3
-"""Extra fraction bits that keep the derivative filters exact."""
+"""Fraction bits beyond a warped grey level's, which keep the derivative filters exact."""
 TENSOR_GUARD = 2
-"""Extra fraction bits of the constraints' sums, beyond the gain's."""
+"""Fraction bits of J beyond those of G."""
 UPDATE_GUARD = 4
-"""Extra fraction bits inside a flow unit, beyond the flow's."""
+"""Fraction bits inside a flow unit, beyond those of the flow."""
 BRIGHTNESS_FLOOR = 8
 """Grey levels of noise that the brightness constraint ignores."""
 
 
-class Words(NamedTuple):
-    """Fraction bits of each signal, and the total bits of those that saturate."""
+class Word(NamedTuple):
+    """A two's-complement number that saturates."""
 
-    flow: int
-    flow_bits: int
-    offset: int
-    offset_bits: int
-    slope: int
-    slope_bits: int
-    line: int
-    line_bits: int
-    gain: int
+    fraction: int
+    bits: int
+    """In all, with the sign."""
+
+    @classmethod
+    def of(cls, length: Format) -> "Word":
+        return cls(length.fraction, length.bits)
+
+
+class Words(NamedTuple):
+    """A signal that can overflow has a `Word`. For one that cannot, the number is its fraction bits."""
+
+    flow: Word
+    offset: Word
+    slope: Word
+    line: Word
+    gain: Word
+    """G's diagonal, which is under 1."""
+    cross_gain: Word
+    """G's other entry, which is within a half of zero."""
     subpixel: int
     grey: int
     derivative: int
-    product: int
-    """Of two slopes times a share."""
     tensor: int
-    mean: int
-    """Of the neighbours' mean as it enters a multiplier: exact where that fits."""
+    """J and its determinant."""
     nearest: int
+    """1 where low bits are rounded to the nearest, and 0 where they are rounded down."""
 
     @classmethod
     def of(cls, config: Config) -> "Words":
-        f = config.formats
+        formats = config.formats
         return cls(
-            flow=f.flow.fraction,
-            flow_bits=f.flow.bits,
-            offset=f.offset.fraction,
-            offset_bits=f.offset.bits,
-            slope=f.slope.fraction,
-            slope_bits=f.slope.bits,
-            line=f.line.fraction,
-            line_bits=f.line.bits,
-            gain=f.gain,
-            subpixel=f.subpixel,
-            grey=f.grey,
-            derivative=f.grey + DERIVATIVE_GUARD,
-            product=2 * f.slope.fraction + 1 + (0 if config.chip else SQUARE_BITS),
-            tensor=f.gain + TENSOR_GUARD,
-            mean=f.flow.fraction + min(2, MULTIPLIER_BITS - f.flow.bits),
-            nearest=int(f.rounding == "nearest"),
+            flow=Word.of(formats.flow),
+            offset=Word.of(formats.offset),
+            slope=Word.of(formats.slope),
+            line=Word.of(formats.line),
+            gain=Word(formats.gain, formats.gain + 1),
+            cross_gain=Word(formats.gain, formats.gain),
+            subpixel=formats.subpixel,
+            grey=formats.grey,
+            derivative=formats.grey + DERIVATIVE_GUARD,
+            tensor=formats.gain + TENSOR_GUARD,
+            nearest=int(formats.rounding == "nearest"),
         )
-
-
-class Controls(NamedTuple):
-    """The registers of `controls`, with the level that they are for."""
-
-    level: int
-    bias: Any
-    reference_u: Any
-    reference_v: Any
-    relaxation: int
-    line_threshold: Any
-    violation_step: Any
-    line_rate: int
-    leak: int
-    image_edge: int
-    lines: int
-    brightness: int
-    gradient: int
-    gradient_floor: int
-
-    @classmethod
-    def of(cls, config: Config, level: int, exact: bool = True) -> "Controls":
-        return cls(level, **encode_shared(config, round if exact else float), **encode_level(config, level))

@@ -1,140 +1,218 @@
 """The systolic array: a chain of stages, each one red or black half sweep and one row behind the last.
 
-Pixel (x, y) is red when x + y is even, so every pair has one of each colour and keeps a stage's one flow unit
-busy. A link belongs to its red end, so red stages also hold four line units. The reference is
-`seamflow_golden.blocks.array`.
+Pixel (x, y) is red when x + y is even, as on a chessboard. Every pair has one pixel of each colour, so it keeps
+a stage's one flow unit busy. Each link has one red end and belongs to it, so red stages also hold four line units.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Generic, TypeVar
 
-from amaranth.hdl import Value
-
-from seamflow_golden.blocks.array import BLACK, EAST, NORTH, RED, SOUTH, WEST
+from seamflow_golden.blocks.array import BLACK, RED
 from seamflow_golden.spec.words import Words
 
 from ..lib.arithmetic import total
-from ..lib.pipeline import Steady, Timed, mux, ready
-from ..lib.window import Raster, carry, columns, follow, raster_of, rows
-from .flow_unit import Link, Term, Vector, flow_unit, inflow
-from .line_unit import line_unit, step_size
+from ..lib.line_buffer import carry, follow
+from ..lib.pipeline import Timed, mux
+from ..lib.raster import Raster, raster_of
+from ..lib.records import Pair, Record, Sides
+from ..lib.steady import Steady
+from ..lib.window import Rows, columns, rows
+from .flow_unit import Link, flow_unit, inflow
+from .line_unit import fresh_line_unit, is_cut, line_unit, step_size, threshold
+from .signals import Term, Vector
+
+T = TypeVar("T")
 
 
-class Cells(NamedTuple):
-    """What the array is given for each pair, with `flow` ready last.
-
-    Lists of four go west, east, north and south of the red pixel.
-    """
-
-    flow: Sequence[Vector]
-    terms: Sequence[Term]
-    discounts: Sequence[Timed]
-    state: Sequence[Timed] | None
-    """The line units' starting state, or None to start each at its drive."""
+class Colours(Record, Generic[T]):
+    red: T
+    black: T
 
 
-class Relaxed(NamedTuple):
-    """What the array gives. `state` and `roughness` come a row early, from the last red stage."""
+class LineUnits(Record):
+    """The line units on the four links of a pair's red pixel."""
 
-    flow: Sequence[Vector]
-    lines: Sequence[Sequence[Timed]]
-    """For each pixel of the pair: the link to the right, and the link below, is cut."""
-    state: Sequence[Timed]
+    discounts: Sides[Timed]
+    state: Sides[Timed] | None
+    """p, which units that start afresh do not have yet."""
+
+
+class Cells(Record):
+    """What a front end gives the array for each pair. `flow` must be the last to be ready."""
+
+    flow: Pair[Vector]
+    terms: Pair[Term]
+    lines: LineUnits
+
+
+class Cuts(Record):
+    """Whether a pixel's link to the right, and its link below, is cut."""
+
+    right: Timed
+    below: Timed
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    """What the array gives for each pair. `state` and `roughness` come a row early, from the last red stage."""
+
+    flow: Pair[Vector]
+    cuts: Pair[Cuts]
+    state: Sides[Timed]
     roughness: Timed
-    odd: Value
-    """The last stage's copy of `controls.odd`."""
+    """The sum of the step sizes on the red pixel's links."""
+    controls: Steady
+    """The last stage's copy, which is the nearest to whatever follows."""
 
 
-@dataclass
-class Neighbourhood:
-    """The pixel that a stage updates, and the other colour around it."""
+class _Pixel(Record):
+    """What a stage leaves for the next one, which sees it as a neighbour."""
+
+    flow: Vector
+    cuts: Sides[Timed] | None = None
+    """Only a red pixel has them."""
+
+
+class _Column(Record):
+    """A pair's own pixel, and the pixels of the other colour in that pair and in those above and below it."""
+
+    own: Vector
+    others: Rows[_Pixel]
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """The pixel that a stage updates, and the pixels of the other colour around it."""
 
     raster: Raster
-    lane: Timed
-    own: Vector
-    beside: Sequence[Timed]
+    controls: Steady
+    is_right: Timed
+    """The pixel is the right one of its pair."""
+    flow: Vector
+    partner: _Pixel
     """The other pixel of the pair."""
-    around: list[Sequence[Timed]]
-    """West, east, north and south: each one's flow, then its four cuts if it is red."""
-    absent: list[Timed]
+    neighbours: Sides[_Pixel]
+    steps: Sides[Vector]
+    absent: Sides[Timed]
 
-    def steps(self) -> list[Vector]:
-        return [Vector((u - self.own.u).reg("du"), (v - self.own.v).reg("dv")) for u, v, *_ in self.around]
-
-
-def swap(lane: Timed, one: Sequence[Timed], other: Sequence[Timed]) -> tuple[list[Timed], list[Timed]]:
-    """The two as they are where `lane` is 0, and exchanged where it is 1."""
-    both = list(zip(one, other, strict=True))
-    return [mux(lane, b, a).reg("swapped") for a, b in both], [
-        mux(lane, a, b).reg("swapped") for a, b in both
-    ]
+    def updated(self, cuts: Sides[Timed], term: Term, words: Words) -> tuple[Vector, Term]:
+        """The stage's flow unit. Gives the new flow, and the data term as it has arrived here."""
+        net = inflow(self.steps.map(Link, cuts, self.absent), self.controls, words)
+        term = carry("term", term, self.raster, net.time)
+        return flow_unit(self.flow, net, term, self.controls, words), term
 
 
-def by_colour(left: Sequence[Timed], right: Sequence[Timed]) -> tuple[list[Timed], list[Timed]]:
-    """The red pixel of a pair, and the black one."""
-    return swap(raster_of(left[0]).odd_row(ready(*left, *right)), left, right)
+def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
+    """`controls.odd_width` says that the last pair of each row has only its left pixel."""
+    start, terms = _by_colour(cells.flow), _by_colour(cells.terms)
+    red_term, black_term, lines = terms.red, terms.black, cells.lines
+    red_flow, black_pixel = start.red, _Pixel(start.black)
+    # The first stage must buffer its own pixels for a row. Each later one takes the north neighbours of the
+    # stage before, which are a row behind already.
+    line_up: Callable[[Vector, Raster], Vector] = partial(carry, "own")
 
+    for sweep in range(sweeps):
+        red = _stage(f"sweep_{sweep}_red", RED, red_flow, black_pixel, line_up, controls)
+        sizes = red.steps.map(lambda step: step_size(step, words))
+        lines = _step_lines(carry("lines", lines, red.raster, sizes.time - 1), sizes, red, words)
+        assert lines.state is not None
+        red_cuts = lines.state.map(partial(is_cut, controls=red.controls))
+        red_flow, red_term = red.updated(red_cuts, red_term, words)
 
-def neighbourhood(
-    name: str, colour: int, other: Sequence[Timed], own: Sequence[Timed], odd: Any, fresh: bool
-) -> Neighbourhood:
-    """`own` is the previous stage's north neighbour, which is a row behind already, unless it is `fresh`."""
-    above, here, below = rows(f"{name}_rows", other)
-    row = raster_of(here[0])
-    own = carry(own, row) if fresh else [follow(part, row) for part in own]
-    before, centre, after = columns(name, [*here, *above, *below, *own])
-    raster, n = raster_of(centre[0]), len(other)
+        line_up = follow
+        red_pixel = _Pixel(red_flow, red_cuts)
+        black = _stage(
+            f"sweep_{sweep}_black", BLACK, red.neighbours.north.flow, red_pixel, line_up, red.controls
+        )
+        black_cuts = _facing_cuts(black.neighbours)
+        black_flow, black_term = black.updated(black_cuts, black_term, words)
+        red_flow, black_pixel, controls = black.neighbours.north.flow, _Pixel(black_flow), black.controls
 
-    lane = raster.odd_row(0) ^ colour
-    west = [mux(lane, inner, outer) for inner, outer in zip(centre[:n], before[:n], strict=True)]
-    east = [mux(lane, outer, inner) for inner, outer in zip(centre[:n], after[:n], strict=True)]
-    beyond = raster.last & odd & lane
-    edges = raster.first(0) & ~lane, raster.last & (lane | odd), raster.top(0), raster.bottom
-    around: list[Sequence[Timed]] = [west, east, centre[n : 2 * n], centre[2 * n : 3 * n]]
-    absent = [(edge | beyond).reg("absent") for edge in edges]
-    return Neighbourhood(raster, lane, Vector(*centre[3 * n :]), centre[:n], around, absent)
-
-
-def stages(cells: Cells, sweeps: int, controls: Any, words: Words) -> Relaxed:
-    """`controls.odd` says that each row's last pair has only its left pixel."""
-    own, other = by_colour(*cells.flow)
-    terms = list(by_colour(*cells.terms))
-    discounts, state = cells.discounts, cells.state
-
-    for index in range(2 * sweeps):
-        colour = index % 2
-        source = raster_of(other[0])
-        # A second copy on the way from the last stage lets this one's sit beside its loads.
-        controls = Steady(source.m, controls if source.frugal else Steady(source.m, controls))
-        here = neighbourhood(f"stage_{index}", colour, other, own, controls.odd, fresh=index == 0)
-        steps = here.steps()
-
-        if colour == RED:
-            sizes = [step_size(step, words) for step in steps]
-            carried = carry([*discounts, *(state or ())], here.raster, ready(*sizes) - 1)
-            discounts = carried[:4]
-            before: Sequence[Timed | None] = carried[4:] if state else [None] * 4
-            state = [
-                mux(gone, 0, line_unit(p, size, discount, controls, words)).reg("line")
-                for p, size, discount, gone in zip(before, sizes, discounts, here.absent, strict=True)
-            ]
-            cuts = [(p > 0) & controls.lines for p in state]
-            if index == 2 * sweeps - 2:
-                seen = zip(here.absent, sizes, strict=True)
-                roughness = total([mux(gone, 0, size) for gone, size in seen], "roughness")
-        else:
-            cuts = [here.around[side][2 + back] for side, back in enumerate((EAST, WEST, SOUTH, NORTH))]
-
-        net = inflow([Link(*link) for link in zip(steps, cuts, here.absent, strict=True)], controls)
-        terms[colour] = carry(terms[colour], here.raster, ready(*net))
-        flow = flow_unit(here.own, net, Term(*terms[colour]), controls, words)
-        other, own = [*flow, *(cuts if colour == RED else ())], list(here.around[NORTH][:2])
-
-    assert state is not None and colour == BLACK
-    black = [*flow, *(cuts[side] & ~here.absent[side] for side in (EAST, SOUTH))]
-    red = [*here.beside[:2], here.beside[2 + EAST], here.beside[2 + SOUTH]]
-    pair = swap(here.lane, black, red)
+    assert lines.state is not None and black.partner.cuts is not None
+    roughness = total(red.absent.map(lambda absent, size: mux(absent, 0, size), sizes).values(), "roughness")
+    own_cuts = Cuts(black_cuts.east & ~black.absent.east, black_cuts.south & ~black.absent.south)
+    partner_cuts = Cuts(black.partner.cuts.east, black.partner.cuts.south)
     return Relaxed(
-        [Vector(*pixel[:2]) for pixel in pair], [pixel[2:] for pixel in pair], state, roughness, controls.odd
+        flow=_by_lane(black.is_right, black_flow, black.partner.flow).reg("flow"),
+        cuts=_by_lane(black.is_right, own_cuts, partner_cuts).reg("cuts"),
+        state=lines.state,
+        roughness=roughness,
+        controls=controls,
+    )
+
+
+def _by_colour(pair: Pair[T]) -> Colours[T]:
+    red_is_right = raster_of(pair).odd_row(pair.time)
+    return Colours(mux(red_is_right, pair.right, pair.left), mux(red_is_right, pair.left, pair.right)).reg(
+        "start"
+    )
+
+
+def _by_lane(own_is_right: Timed, own: T, partner: T) -> Pair[T]:
+    return Pair(mux(own_is_right, partner, own), mux(own_is_right, own, partner))
+
+
+def _stage(
+    name: str,
+    colour: int,
+    flow: Vector,
+    other: _Pixel,
+    line_up: Callable[[Vector, Raster], Vector],
+    controls: Steady,
+) -> _Stage:
+    """Put each pixel of `flow` beside its four neighbours in `other`, one row and one beat behind `other`."""
+    source = raster_of(other)
+    if not source.frugal:
+        # A copy on the way from the stage before lets this stage's own copy sit beside the logic that reads it.
+        controls = controls.copied_into(source)
+    controls = controls.copied_into(source)
+
+    three = rows(f"{name}_rows", other)
+    around = columns(name, _Column(line_up(flow, raster_of(three)), three))
+    before, here, after = around.before.others, around.here.others, around.after.others
+    own = around.here.own.named("w")
+    raster = raster_of(own)
+
+    is_right = raster.odd_row(0) if colour == RED else ~raster.odd_row(0)
+    neighbours = Sides(
+        west=mux(is_right, here.here, before.here),
+        east=mux(is_right, after.here, here.here),
+        north=here.above,
+        south=here.below,
+    )
+    steps = neighbours.map(lambda neighbour: (neighbour.flow - own).reg("step"))
+
+    past_the_edge = raster.last & controls.odd_width & is_right
+    edges = Sides(
+        west=raster.first(0) & ~is_right,
+        east=raster.last & (is_right | controls.odd_width),
+        north=raster.top(0),
+        south=raster.bottom,
+    )
+    absent = edges.map(lambda edge: (edge | past_the_edge).reg("absent"))
+    return _Stage(raster, controls, is_right, own, here.here, neighbours, steps, absent)
+
+
+def _step_lines(lines: LineUnits, sizes: Sides[Timed], stage: _Stage, words: Words) -> LineUnits:
+    """A red stage's four line units. Where there is no link, the state is zero."""
+    controls = stage.controls
+    thresholds = lines.discounts.map(lambda discount: threshold(discount, controls, words))
+    if lines.state is None:
+        state = sizes.map(lambda size, limit: fresh_line_unit(size, limit, words), thresholds)
+    else:
+        state = lines.state.map(
+            lambda p, size, limit: line_unit(p, size, limit, controls, words), sizes, thresholds
+        )
+    return LineUnits(lines.discounts, stage.absent.map(lambda absent, p: mux(absent, 0, p).reg("p"), state))
+
+
+def _facing_cuts(neighbours: Sides[Any]) -> Sides[Timed]:
+    """A black pixel's links, each of which is its red neighbour's link in the opposite direction."""
+    return Sides(
+        west=neighbours.west.cuts.east,
+        east=neighbours.east.cuts.west,
+        north=neighbours.north.cuts.south,
+        south=neighbours.south.cuts.north,
     )

@@ -1,6 +1,4 @@
-"""A confidence for each pair of vectors. The reference is `seamflow_golden.blocks.confidence`."""
-
-from amaranth.hdl import unsigned
+"""A confidence for each pair of vectors: low where the images say little or disagree, or the flow is rough."""
 
 from seamflow_golden.blocks.confidence import (
     DOUBT_COST,
@@ -12,37 +10,41 @@ from seamflow_golden.blocks.confidence import (
 from seamflow_golden.spec.config import CONFIDENCE_BITS
 from seamflow_golden.spec.words import Words
 
-from ..lib.arithmetic import logarithm, magnitude, times, total
-from ..lib.pipeline import Timed, fold, mux
-from .derivatives import Derivatives
+from ..lib.arithmetic import logarithm, times, total
+from ..lib.casts import clamped, least_bit
+from ..lib.pipeline import Timed
+from ..lib.sharing import fold
+
+QUARTERS = 2
+"""Fraction bits of the logarithms, which count quarter octaves."""
 
 
-def doubt(e: Derivatives, usable: Timed | None, words: Words) -> Timed:
-    """Mismatch over texture, in quarter octaves. The chip model has no `usable` flag."""
-    half = e.ex.pipeline.steady(1 << words.derivative - 1)
-    if usable is None:
-        mismatch, texture = [magnitude(e.et), half], [magnitude(e.ex), magnitude(e.ey)]
-    else:
-        mismatch = [magnitude(e.etx), magnitude(e.ety), half]
-        texture = [magnitude(e.exx), magnitude(e.eyy), magnitude(e.exy) << 1]
-    sums = [total(mismatch, "mismatch")], [(total(texture, "texture") + 1).reg("texture")]
-    (over,), (under,) = fold(lambda value: [logarithm(value, 2)], sums)
-    ratio = (over - under + 4 * DOUBT_ONSET).reg("ratio")
-    most = ratio > MOST_DOUBT if usable is None else (ratio > MOST_DOUBT) | ~usable
-    return mux(most, MOST_DOUBT, mux(ratio[-1], 0, ratio)).fit(unsigned(4)).reg("doubt")
+def doubt(mismatch: list[Timed], texture: list[Timed], words: Words) -> Timed:
+    """Quarter octaves of the frames' mismatch over their texture. Each is given as magnitudes to add."""
+    half_a_grey_level = mismatch[0].pipeline.constant(0.5)
+    sums = {
+        "mismatch": total([*mismatch, half_a_grey_level], "mismatch"),
+        "texture": (total(texture, "bare_texture") + least_bit(words.derivative)).reg("texture"),
+    }
+    logs = fold(lambda value: logarithm(value, QUARTERS, "log"), sums)
+    octaves = (logs["mismatch"] - logs["texture"] + DOUBT_ONSET).reg("doubt_octaves")
+    return clamped(4 * octaves, 0, MOST_DOUBT)
 
 
 def roughness_cost(roughness: Timed, words: Words) -> Timed:
-    floor = max(words.line - ROUGHNESS_FLOOR, 0)
-    rough = logarithm((roughness + (1 << floor)).reg("roughness"), 2) - 4 * floor
-    return times(rough.reg("rough"), ROUGHNESS_COST)
+    """What the sum of a red pixel's four step sizes takes off the confidence."""
+    smooth = least_bit(min(ROUGHNESS_FLOOR, words.line.fraction))
+    ratio = (roughness / smooth + 1).reg("roughness_ratio")
+    quarter_octaves = 4 * logarithm(ratio, QUARTERS, "roughness_log")
+    return times(quarter_octaves, ROUGHNESS_COST, "roughness_cost")
 
 
 def trust(doubt: Timed, roughness_cost: Timed) -> Timed:
-    left = ((times(doubt, DOUBT_COST) + roughness_cost).reg("cost") ^ -1) + (1 << CONFIDENCE_BITS)
-    return mux(left[-1], 0, left).fit(unsigned(CONFIDENCE_BITS)).reg("trust")
+    """The confidence's code, before it is smoothed."""
+    cost = (times(doubt, DOUBT_COST, "doubt_cost") + roughness_cost).reg("cost")
+    return clamped(2**CONFIDENCE_BITS - 1 - cost, low=0).reg("trust")
 
 
 def binomial(before: Timed, here: Timed, after: Timed) -> Timed:
-    """One direction of the 3x3 smoothing, times four."""
-    return (before + after + (here << 1)).fit(unsigned(len(here) + 2)).reg("smoothed")
+    """One direction of the 3x3 smoothing."""
+    return (before + after + 2 * here) / 4

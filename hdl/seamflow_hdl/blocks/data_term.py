@@ -1,160 +1,171 @@
-"""Fold every constraint and the bias into a gain G and an offset c for each pixel.
+"""The data term: folds a pixel's constraints and the bias into a gain G and an offset c.
 
-    J = sum of weight g g' + sigma      pull = sum of weight g gt + sigma (w0 - w_ref)      all over 4 rho
-    G = (J + det J) / det(I + J)        c = G (w0 + pull) - pull
+    k = weight / (4 rho), times 2 / size^2 if it is robust         (5)
+    J = sum of k g g'  +  s I,               s = sigma / (4 rho)   (6)
+    b = sum of k g gt  +  s (w0 - w_ref)                           (7)
+    G = (J + I det J) / (1 + trace J + det J)                      (8)
+    c = G (w0 + b) - b                                             (9)
 
-A register that feeds a multiplier moves into it, far from the logic, so some operands are registered twice.
-This holds the engine's only division. The reference is `seamflow_golden.blocks.data_term`.
+A constraint says that g' (w - w0) + gt = 0, where g = (gx, gy) and w0 is the flow that the second frame was
+warped by. The numbers are those of docs/theory.md. A line's comment gives its equation, and the format of its
+result in the `default` preset. This block holds the engine's only division.
 """
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
-
-from amaranth.hdl import Const, Mux, Shape, signed, unsigned
 
 from seamflow_golden.blocks.arithmetic import MANTISSA_BITS, SQUARE_BITS, square_table
-from seamflow_golden.spec.controls import WEIGHT_BIAS, WEIGHT_OFF
-from seamflow_golden.spec.words import BRIGHTNESS_FLOOR, Words
+from seamflow_golden.spec.controls import WEIGHT_BIAS
+from seamflow_golden.spec.words import Word, Words
 
-from ..lib.arithmetic import (
-    ceiled,
-    logarithm,
-    magnitude,
-    reciprocal,
-    rounded,
-    saturated,
-    shifted,
-    shrunk,
-    total,
-)
-from ..lib.pipeline import Timed, apply, fold, multiply, mux
-from .derivatives import Derivatives
-from .flow_unit import Term, Vector
+from ..lib.arithmetic import is_odd, logarithm, looked_up, magnitude, reciprocal, total
+from ..lib.casts import ceiled, claimed, floored, fraction_part, halved, rounded, saturated, towards_zero
+from ..lib.pipeline import Timed, mux
+from ..lib.records import Record
+from ..lib.sharing import multiplied
+from ..lib.steady import Steady
+from .signals import Matrix, Term, Vector
 
-_MOST_GAIN = 2
-"""Octaves by which the heaviest weight lifts a slope."""
+HEADROOM = 2
+"""Octaves by which the heaviest weight lifts a slope. Slopes are lifted first, so the shifter only goes down."""
+INVERSE_SQUARES = [int(square_table(mantissa)) for mantissa in range(1 << MANTISSA_BITS)]
 
 
-def _slopes(constraint: Sequence[Timed], amount: Timed, words: Words) -> list[Timed]:
-    """The derivatives times 2^(_MOST_GAIN - amount), in the slope format."""
-    lift = words.slope + words.nearest + _MOST_GAIN - words.derivative
-    scaled = [saturated(shifted(g << lift, amount).reg("scaled"), words.slope_bits + 2) for g in constraint]
-    return [saturated(rounded(g.reg("scaled"), words.nearest), words.slope_bits).reg("slope") for g in scaled]
+class Constraint(Record):
+    """gx (u - u0) + gy (v - v0) + gt = 0."""
+
+    gx: Timed
+    gy: Timed
+    gt: Timed
 
 
-def _robust(
-    gx: Timed, gy: Timed, gt: Timed, weight: Timed, floor: Timed, on: Timed, words: Words
-) -> list[Timed]:
-    """Slopes x, y and t, then x and y again times the share, for a weight that falls as 2 / size^2."""
-    exponent = weight + (2 * _MOST_GAIN - WEIGHT_BIAS - 1)
-    parts = [magnitude(g).reg("magnitude") for g in (gx, gy, gt)]
-    # Where there is a floor, no bit under a whole grey level can lead.
-    size = total([*parts, floor << words.derivative], "size") >> words.derivative - MANTISSA_BITS
-    size_log = logarithm(size, MANTISSA_BITS)
-    amount = (size_log[MANTISSA_BITS:] + (exponent >> 1) - MANTISSA_BITS).fit(unsigned(5)).reg("amount")
-    table = Const(sum(int(square_table(n)) << n * SQUARE_BITS for n in range(1 << MANTISSA_BITS)))
-    square = apply(lambda index: table.word_select(index, SQUARE_BITS), size_log[:MANTISSA_BITS]).reg(
-        "square"
+class Weight(Record):
+    code: Timed
+    """log2(4 rho / weight) + WEIGHT_BIAS, as the register holds it."""
+    on: Timed
+    """The constraint counts at this pixel."""
+
+
+class Weighted(Record):
+    """A constraint with its weight k split in two: k = share / 4^n, for a whole n and a share up to 1."""
+
+    slopes: Constraint
+    """The constraint over 2^n."""
+    shared: Vector
+    """The slopes' gx and gy, times the share. One of these times a slope has the whole weight."""
+
+
+class Sums(Record):
+    """What the constraints add to J and to b."""
+
+    j: Matrix
+    b: Vector
+
+
+def slopes(constraint: Constraint, octaves: Timed, words: Words) -> Constraint:
+    """The constraint over 2^(octaves - HEADROOM), in the slope format."""
+    slope = words.slope
+    lifted = floored(constraint * 2**HEADROOM, slope.fraction + words.nearest)
+    scaled = halved(lifted, octaves).reg("scaled")  # (5) 11.9
+    # A first, wider limit changes no result, and shortens the adder that rounds.
+    wider = Word(slope.fraction + words.nearest, slope.bits + 2)
+    limited = saturated(scaled, wider).reg("limited")  # (5) 2.9
+    return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5) 1.8
+
+
+def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
+    """Weigh a constraint by k = 2^-exponent."""
+    exponent = weight.code - WEIGHT_BIAS
+    scaled = slopes(constraint, floored(exponent / 2, 0) + HEADROOM, words)
+    g = Vector(scaled.gx, scaled.gy)
+    shared = mux(weight.on, mux(is_odd(exponent), g / 2, g), 0).reg("shared")
+    return Weighted(scaled, shared)
+
+
+def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -> Weighted:
+    """Weigh a constraint by k = 2^-exponent / size^2, where size = |gx| + |gy| + |gt| + floor."""
+    exponent = weight.code - (WEIGHT_BIAS + 1)
+    magnitudes = magnitude(constraint).reg("magnitude")  # (5) u8.7
+    size = total([*magnitudes.values(), floor], "size")  # (5) u10.7
+
+    # With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share.
+    size_log = logarithm(floored(size, MANTISSA_BITS), MANTISSA_BITS, "size_log")  # (5) u4.5
+    octaves = (floored(size_log, 0) + (floored(exponent / 2, 0) + HEADROOM)).reg("octaves")  # (5) u5.0
+    square = looked_up(fraction_part(size_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5) u0.7
+    share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5) u0.8
+
+    scaled = slopes(constraint, octaves, words)
+    shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5) 1.16
+    return Weighted(scaled, shared.reg("shared_again"))
+
+
+def constraint_sums(constraints: Sequence[Weighted]) -> Sums:
+    """The sums over a pixel's constraints of k g g' and of k g gt."""
+
+    def products(weighted: Weighted) -> Sums:
+        g, kg = weighted.slopes, weighted.shared
+        j = Matrix(xx=kg.u * g.gx, xy=kg.u * g.gy, yy=kg.v * g.gy)
+        return Sums(j, b=kg * g.gt)
+
+    first, *others = map(products, constraints)
+    return multiplied(sum(others, first), "sum")  # (6, 7) 3.24
+
+
+def bias_pull(w0: Vector, controls: Steady) -> Vector:
+    """s (w0 - w_ref), which the two pixels of a pair share."""
+    distance = (w0 - Vector(controls.reference_u, controls.reference_v)).reg("distance")  # (7) 9.8
+    return multiplied(distance.relayed() * controls.bias, "bias_pull")  # (7) 9.18
+
+
+def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
+    """G. Diagonals round up and the rest towards zero, so that no eigenvalue of J or of G is ever negative."""
+    jxx = (ceiled(claimed(sums.xx, low=0), words.tensor) + controls.bias).reg("j_xx")  # (6) u2.12
+    jyy = (ceiled(claimed(sums.yy, low=0), words.tensor) + controls.bias).reg("j_yy")  # (6) u2.12
+    jxy = towards_zero(sums.xy, words.tensor).reg("j_xy")  # (6) 3.12
+
+    j = Matrix(jxx, jxy, jyy).relayed()
+    exact_det = multiplied(j.xx * j.yy - j.xy * j.xy, "exact_det")  # (8) 5.24
+    det = floored(claimed(exact_det, low=0), words.tensor).named("det")  # (8) u4.12
+    trace_and_one = (jxx + jyy + 1).reg("trace_and_one")  # (8) u4.12
+    denominator = (trace_and_one + det).reg("denominator")  # (8) u5.12
+    scale = reciprocal(denominator, words.gain.fraction + 1, "scale")  # (8) u0.11
+
+    nxx = (jxx + det).reg("numerator_xx")  # (8) u5.12
+    nyy = (jyy + det).reg("numerator_yy")  # (8) u5.12
+    exact = multiplied(Matrix(nxx, jxy, nyy) * scale.relayed(), "exact_gain")
+
+    # A numerator is under the denominator, so only the rounding can bring a diagonal to 1.
+    gxx = claimed(ceiled(exact.xx, words.gain.fraction), high=1).reg("rounded_gain_xx")  # (8) u1.10
+    gyy = claimed(ceiled(exact.yy, words.gain.fraction), high=1).reg("rounded_gain_yy")  # (8) u1.10
+    gxy = towards_zero(exact.xy, words.gain.fraction).reg("rounded_gain_xy")  # (8) 3.10
+    return Matrix(
+        xx=saturated(gxx, words.gain).reg("gain_xx"),  # (8) u0.10
+        xy=saturated(gxy, words.cross_gain).reg("gain_xy"),  # (8) 0.10
+        yy=saturated(gyy, words.gain).reg("gain_yy"),  # (8) u0.10
     )
-    share = mux(on, mux(exponent[0], square, square << 1), 0).reg("share")
-    x, y, t = _slopes((gx, gy, gt), amount, words)
-    shared = multiply([(x, share), (y, share)], "shared")
-    return [x, y, t, *(value.reg("shared") for value in shared)]
 
 
-def _plain(gx: Timed, gy: Timed, gt: Timed, weight: Timed, on: Timed, words: Words) -> list[Timed]:
-    """As `_robust`, for a weight that is a power of two."""
-    exponent = weight + (2 * _MOST_GAIN - WEIGHT_BIAS)
-    x, y, t = _slopes((gx, gy, gt), exponent >> 1, words)
-    return [x, y, t, *(mux(on, mux(exponent[0], g, g << 1), 0).reg("shared") for g in (x, y))]
+def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
+    """c. The pull b keeps all the fraction bits of G times a flow, so that c is rounded only once."""
+    b = (floored(sums, words.gain.fraction + words.flow.fraction) + bias_pull).reg("b")  # (7) 10.18
+    # b is ready long before G. One delay to two clocks before G serves both of its uses.
+    b = b.at(max(b.time, gain.time - 2))
+    wide = (w0 + floored(b, words.flow.fraction)).reg("wide_pulled")  # (9) 10.8
+    pulled = saturated(wide, words.flow).reg("pulled")  # (9) 8.8
+
+    # G is symmetric, so three products do for G times a vector: with t = Gxy (u + v), it is
+    # (t + (Gxx - Gxy) u, t + (Gyy - Gxy) v).
+    cross = gain.xy.reg("cross").relayed()
+    both = (pulled.u + pulled.v).reg("pulled_sum").relayed()
+    diagonal = (Vector(gain.xx, gain.yy) - gain.xy).reg("diagonal").relayed()
+    own = pulled.reg("pulled_again").relayed()
+    gain_pulled = multiplied(diagonal * own + cross * both, "gain_pulled")  # (9) 10.18
+
+    exact = (gain_pulled - b).reg("exact_c")  # (9) 11.18
+    near = rounded(exact, words.offset.fraction, words.nearest).reg("rounded_c")  # (9) 11.9
+    return saturated(near, words.offset).reg("c")  # (9) 7.9
 
 
-def constraint_sums(e: Derivatives, usable: Timed | None, controls: Any, words: Words) -> list[Timed]:
-    """Jxx, Jxy, Jyy and the pull's two parts, without the bias. The chip model, which has no `usable`
-    flag as it has no warp, takes only the brightness constraint, unweighted.
-    """
-    steady = e.ex.pipeline.steady
-    brightness, gradient = steady(controls.brightness), steady(controls.gradient)
-    if usable is None:
-        weighed: Sequence[Sequence[Timed]]
-        weighed = [_plain(e.ex, e.ey, e.et, brightness, brightness < WEIGHT_OFF, words)]
-    else:
-        floor = steady(controls.gradient_floor)
-        constraints = [
-            (e.ex, e.ey, e.et, brightness, steady(BRIGHTNESS_FLOOR), usable & (brightness < WEIGHT_OFF)),
-            (e.exx, e.exy, e.etx, gradient, floor, usable & (gradient < WEIGHT_OFF)),
-            (e.exy, e.eyy, e.ety, gradient, floor, usable & (gradient < WEIGHT_OFF)),
-        ]
-        weighed = fold(partial(_robust, words=words), constraints)
-    products = multiply(
-        [pair for x, y, t, sx, sy in weighed for pair in ((sx, x), (sx, y), (sy, y), (sx, t), (sy, t))]
-    )
-    return [total(products[part::5], "constraints") for part in range(5)]
-
-
-def bias_pull(anchor: Vector, controls: Any) -> list[Timed]:
-    """sigma (w0 - w_ref) / (4 rho), which the two pixels of a pair share."""
-    pipeline = anchor.u.pipeline
-    reference = controls.reference_u, controls.reference_v
-    distances = [
-        (w - part).reg("distance").reg("distance") for w, part in zip(anchor, reference, strict=True)
-    ]
-    return multiply([(distance, pipeline.steady(controls.bias)) for distance in distances], "bias_pull")
-
-
-def _gain(sums: Sequence[Timed], constraints: int, controls: Any, words: Words) -> list[Timed]:
-    """The diagonal rounds up and the rest towards zero, so that G's eigenvalues are never negative."""
-    bits, one = words.tensor, 1 << words.tensor
-    # Bounds that keep the multipliers narrow. One constraint has rank one, so only the bias gives det J a size.
-    entry = (constraints << 2 * (words.slope_bits - words.slope - 1) + bits) + one - 1
-    most_minor = entry * entry >> bits if constraints > 1 else 2 * entry + 8 * (entry >> bits) + 8
-
-    def within(value: Timed, most: int) -> Timed:
-        return value.fit(Shape.cast(range(most + 1)))
-
-    drop, bias = words.product - bits, controls.bias.shift_left(bits - words.gain)
-    jxx, jyy = (within(ceiled(j, drop) + bias, entry).reg("j") for j in (sums[0], sums[2]))
-    jxy = shrunk(sums[1], drop).fit(signed(len(jxx) + 1)).reg("j")
-    diagonal, cross = multiply([(a.reg("j"), b.reg("j")) for a, b in ((jxx, jyy), (jxy, jxy))])
-    minor = within((diagonal - cross) >> bits, most_minor).reg("minor")
-    determinant = within((jxx + jyy + one).reg("trace") + minor, one + 2 * entry + most_minor).reg(
-        "determinant"
-    )
-    scale = reciprocal(determinant, bits, words.gain + 1).reg("scale")
-    nxx, nyy = (within(j + minor, entry + most_minor).reg("numerator") for j in (jxx, jyy))
-    xx, xy, yy = multiply([(numerator, scale) for numerator in (nxx, jxy, nyy)])
-    gxx, gyy = (ceiled(g, bits + 1).fit(unsigned(words.gain + 1)).reg("gain") for g in (xx, yy))
-    gxx, gyy = (apply(lambda g: Mux(g[-1], (1 << words.gain) - 1, g[:-1]), g).reg("gain") for g in (gxx, gyy))
-    return [gxx, saturated(shrunk(xy, bits + 1).reg("gain"), words.gain).reg("gain"), gyy]
-
-
-def solve(
-    sums: Sequence[Timed],
-    anchor: Sequence[Timed],
-    bias: Sequence[Timed],
-    constraints: int,
-    controls: Any,
-    words: Words,
-) -> Term:
-    gxx, gxy, gyy = _gain(sums[:3], constraints, controls, words)
-    fine = words.gain + words.flow
-    pulls = [
-        ((data >> words.product - fine) + own).reg("pull") for data, own in zip(sums[3:], bias, strict=True)
-    ]
-    # One long delay of each pull serves both of its uses.
-    pulls = [pull.at(max(pull.time, gxx.time - 2)) for pull in pulls]
-    u, v = (
-        saturated((w + (pull >> words.gain)).reg("pulled"), words.flow_bits).reg("pulled")
-        for w, pull in zip(anchor, pulls, strict=True)
-    )
-    # G is symmetric, so three multipliers do.
-    factors = [(gxy, u + v), (gxx - gxy, u), (gyy - gxy, v)]
-    both, *own = multiply(
-        [(g.reg("factor").reg("factor"), w.reg("factor").reg("factor")) for g, w in factors]
-    )
-    offsets = [
-        ((both + part).reg("offset") - pull).reg("offset") for part, pull in zip(own, pulls, strict=True)
-    ]
-    cu, cv = (rounded(c, fine - words.offset, bool(words.nearest)).reg("offset") for c in offsets)
-    return Term(gxx, gxy, gyy, *(saturated(c, words.offset_bits).reg("offset") for c in (cu, cv)))
+def solve(sums: Sums, bias_pull: Vector, w0: Vector, controls: Steady, words: Words) -> Term:
+    """A pixel's G and c."""
+    g = gain(sums.j, controls, words)
+    return Term(g, offset(g, sums.b, bias_pull, w0, words))

@@ -1,17 +1,23 @@
-"""Image derivatives from one 3x3 window. The reference is `seamflow_golden.blocks.derivatives`."""
-
-from typing import NamedTuple
-
-from amaranth.hdl import signed
+"""Image derivatives from one 3x3 window."""
 
 from seamflow_golden.spec.words import Words
 
+from ..lib.casts import floored
 from ..lib.pipeline import Timed
-from ..lib.window import Patch
+from ..lib.records import Record
+from ..lib.window import Window
 
 
-class Derivatives(NamedTuple):
-    """In eighths of a warped grey level."""
+class Blend(Record):
+    """A pixel of the two frames, in grey levels."""
+
+    mean: Timed
+    change: Timed
+    """The second frame less the first."""
+
+
+class Derivatives(Record):
+    """In grey levels a pixel. Those in space alone are of the two frames' mean."""
 
     ex: Timed
     ey: Timed
@@ -23,20 +29,24 @@ class Derivatives(NamedTuple):
     ety: Timed
 
 
-def derivatives(total: Patch, change: Patch, lane: int, words: Words) -> Derivatives:
-    """Of one pixel of the pair, from the two images' sum and difference."""
-    (north_west, north, north_east), (west, here, east), (south_west, south, south_east) = (
-        row[lane : lane + 3] for row in total
+def blend(first: Timed, second: Timed) -> Blend:
+    return Blend(mean=((second + first) / 2).reg("mean"), change=(second - first).reg("change"))
+
+
+def derivatives(window: Window[Blend], words: Words) -> Derivatives:
+    """Central differences. Exx and Eyy are half the plain second differences, to match the gain of Etx and Ety."""
+    mean, change = window.of("mean"), window.of("change")
+    ex_north = mean.north_east - mean.north_west
+    ex_south = mean.south_east - mean.south_west
+    exact = Derivatives(
+        ex=((mean.east - mean.west) / 2).reg("ex"),
+        ey=((mean.south - mean.north) / 2).reg("ey"),
+        et=change.here,
+        exx=((mean.east + mean.west) / 2 - mean.here).reg("exx"),
+        exy=((ex_south - ex_north) / 4).reg("exy"),
+        eyy=((mean.south + mean.north) / 2 - mean.here).reg("eyy"),
+        etx=((change.east - change.west) / 2).reg("etx"),
+        ety=((change.south - change.north) / 2).reg("ety"),
     )
-    values = Derivatives(
-        ex=(east - west).reg("ex") << 1,
-        ey=(south - north).reg("ey") << 1,
-        et=change[1][lane + 1] << 3,
-        exx=(east + west - (here << 1)).reg("exx") << 1,
-        exy=((south_east - south_west) - (north_east - north_west)).reg("exy"),
-        eyy=(south + north - (here << 1)).reg("eyy") << 1,
-        etx=(change[1][lane + 2] - change[1][lane]).reg("etx") << 2,
-        ety=(change[2][lane + 1] - change[0][lane + 1]).reg("ety") << 2,
-    )
-    # None passes 255 grey levels.
-    return Derivatives(*(value.fit(signed(9 + words.derivative)) for value in values))
+    # This drops nothing. It gives all eight the fraction bits of Exy, which has the most.
+    return floored(exact, words.derivative)

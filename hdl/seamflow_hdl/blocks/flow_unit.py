@@ -1,74 +1,62 @@
 """The flow unit: one over-relaxed step of a pixel towards its steady state.
 
-    wbar = w + (sum of the links' currents) / 4
-    w   += omega (M wbar + c - w),  with M = I - G
+    current = step on a whole link, leak * step on a cut one       (10)
+    wbar    = w + (sum of the four currents) / 4                   (11)
+    excess  = G wbar - (wbar - w + c)                              (12)
+    w       = w - omega * excess,   omega = 2 - 2^-k               (13)
 
-Four multipliers and no divider. The reference is `seamflow_golden.blocks.flow_unit`.
+The numbers are those of docs/theory.md. A line's comment gives its equation, and the format of its result in the
+`default` preset. The unit has four multipliers and no divider.
 """
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-from amaranth.hdl import signed
 
 from seamflow_golden.spec.config import LEAK_SHIFT
 from seamflow_golden.spec.words import UPDATE_GUARD, Words
 
-from ..lib.arithmetic import saturated, shifted, total
-from ..lib.pipeline import Timed, multiply, mux
+from ..lib.arithmetic import total
+from ..lib.casts import claimed_within, floored, halved, saturated
+from ..lib.pipeline import Timed, mux
+from ..lib.records import Record, Sides
+from ..lib.sharing import multiplied
+from ..lib.steady import Steady
+from .signals import Term, Vector
 
 
-class Vector(NamedTuple):
-    u: Timed
-    v: Timed
-
-
-class Term(NamedTuple):
-    """A pixel's data term: the gain G and the offset c."""
-
-    gxx: Timed
-    gxy: Timed
-    gyy: Timed
-    cu: Timed
-    cv: Timed
-
-
-class Link(NamedTuple):
+class Link(Record):
     step: Vector
     """The neighbour's flow less this pixel's."""
     cut: Timed
     absent: Timed
-    """The picture ends here, and `step` is arbitrary."""
+    """The picture ends here, and `step` may be anything."""
 
 
-def inflow(links: Sequence[Link], controls: Any) -> Vector:
-    """The sum of the currents. A cut link leaks a little, or carries nothing."""
-    currents = []
-    for step, cut, absent in links:
-        whole, leaks = (~cut & ~absent).reg("whole"), (cut & ~absent & controls.leak).reg("leaks")
-        currents.append([mux(whole, part, mux(leaks, part >> LEAK_SHIFT, 0)).reg("current") for part in step])
-    return Vector(*(total(parts, "inflow") for parts in zip(*currents, strict=True)))
+def current(link: Link, controls: Steady, words: Words) -> Vector:
+    """What flows in along one link."""
+    whole = (~link.cut & ~link.absent).reg("whole")
+    leaks = (link.cut & ~link.absent & controls.leak).reg("leaks")
+    leaked = floored(link.step / 2**LEAK_SHIFT, words.flow.fraction)
+    return mux(whole, link.step, mux(leaks, leaked, 0)).reg("current")  # (10) 9.8
 
 
-def flow_unit(flow: Vector, inflow: Vector, term: Term, controls: Any, words: Words) -> Vector:
-    fine = words.flow + UPDATE_GUARD
-    u, v = (
-        (((w << 2) + i).fit(signed(words.flow_bits + 2)) >> words.flow + 2 - words.mean).reg("mean")
-        for w, i in zip(flow, inflow, strict=True)
-    )
-    if not u.pipeline.frugal:  # The last register moves into the multiplier, which may be far from the adder.
-        u, v = u.reg("mean"), v.reg("mean")
-    xu, xv, yu, yv = multiply([(term.gxx, u), (term.gxy, v), (term.gxy, u), (term.gyy, v)])
+def inflow(links: Sides[Link], controls: Steady, words: Words) -> Vector:
+    """The sum of the four currents."""
+    currents = links.map(lambda link: current(link, controls, words))
+    return total(currents.values(), "inflow")  # (11) 11.8
 
-    def relax(w: Timed, damping: Timed, inflow: Timed, c: Timed, name: str) -> Timed:
-        drive = ((inflow << UPDATE_GUARD - 2) + (c >> words.offset - fine)).reg("drive")
-        excess = ((damping.reg("damping") >> words.gain + words.mean - fine) - drive).reg("excess")
-        relaxed = ((excess << 1) - shifted(excess, controls.relaxation)) >> UPDATE_GUARD - words.nearest
-        # Half a bit is still there for rounding to the nearest, and the subtraction absorbs it.
-        moved = ((w << words.nearest) - relaxed.reg("relaxed")) >> words.nearest
-        return saturated(moved.reg("moved"), words.flow_bits).reg(name)
 
-    return Vector(
-        relax(flow.u, xu + xv, inflow.u, term.cu, "new_u"),
-        relax(flow.v, yu + yv, inflow.v, term.cv, "new_v"),
-    )
+def flow_unit(w: Vector, inflow: Vector, term: Term, controls: Steady, words: Words) -> Vector:
+    """The pixel's new flow."""
+    fine = words.flow.fraction + UPDATE_GUARD
+    towards_mean = inflow / 4
+
+    # wbar is a weighted mean of five flows, so it is no larger than a flow can be.
+    wbar = claimed_within(w + towards_mean, words.flow).reg("wbar")  # (11) 8.10
+    damping = multiplied(term.gain @ wbar.relayed(), "damping")  # (12) 9.20
+    drive = (towards_mean + floored(term.offset, fine)).reg("drive")  # (12) 10.12
+    excess = (floored(damping, fine) - drive).reg("excess")  # (12) 10.12
+
+    # When rounding to the nearest, the correction keeps one bit more than the flow. Rounding the difference
+    # down then rounds the correction to the nearest, with no adder of its own.
+    omega_excess = 2 * excess - halved(excess, controls.relaxation)
+    correction = floored(omega_excess, words.flow.fraction + words.nearest).reg("correction")  # (13) 12.9
+    moved = floored(w - correction, words.flow.fraction).reg("moved")  # (13) 12.8
+    return saturated(moved, words.flow).reg("new_w")  # (13) 8.8

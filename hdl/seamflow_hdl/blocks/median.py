@@ -1,53 +1,72 @@
-"""A 3x3 median of each flow component. The reference is `seamflow_golden.blocks.median`.
+"""A 3x3 median of each flow component, with the picture's edges repeated.
 
-With each column sorted, the median is the middle one of: the largest low, the middle middle, the smallest high.
+Once each column of three is sorted, the median of the nine is the middle one of three values: the highest of
+the lows, the middle of the middles, and the lowest of the highs.
 """
 
-from collections.abc import Sequence
-
-from amaranth.hdl import Value
-
-from seamflow_golden.spec.config import CONFIDENCE_BITS
-
-from ..lib.pipeline import Timed, fold, mux
-from ..lib.window import replicated_columns, replicated_rows
+from ..lib.casts import floored
+from ..lib.pipeline import Timed, mux
+from ..lib.records import Pair, Record, leaves, scope, with_leaves
+from ..lib.sharing import fold
+from ..lib.window import Span, replicated_columns, replicated_rows
 from .confidence import binomial
-from .flow_unit import Vector
+from .signals import Vector
 
 
-def _sorted(a: Timed, b: Timed, c: Timed) -> list[Timed]:
-    """Lowest first. Synthesis drops whichever of the three are not used."""
-    ab, ac, bc = ((x < y).reg("less") for x, y in ((a, b), (a, c), (b, c)))
-    return [
-        mux(ab & ac, a, mux(bc, b, c)).reg("low"),
-        mux(ab ^ ac, a, mux(ab ^ bc, c, b)).reg("middle"),
-        mux(ab | ac, mux(bc, c, b), a).reg("high"),
-    ]
+class Sorted(Record):
+    low: Timed
+    middle: Timed
+    high: Timed
 
 
-def _medians(*columns: Timed) -> list[Timed]:
-    """From four lows, four middles and four highs."""
-    ranks = columns[:4], columns[4:8], columns[8:]
-    medians = []
-    for outer in (0, 3):
-        lows, middles, highs = (_sorted(rank[1], rank[2], rank[outer]) for rank in ranks)
-        medians.append(_sorted(lows[2], middles[1], highs[0])[1])
-    return medians
+class Estimate(Record):
+    """A pair's flow, and the confidence that its two pixels share."""
+
+    flow: Pair[Vector]
+    trust: Timed
 
 
-def median(flow: Sequence[Vector], trust: Timed, odd: Value) -> tuple[list[Vector], Timed]:
-    """The filtered pair, and its confidence, which is smoothed in the same window."""
-    left, right = flow
-    *parts, trusts = zip(
-        *replicated_rows("median_rows", [left.u, right.u, left.v, right.v, trust]), strict=True
+class _Column(Record):
+    """Three rows of a pixel, filtered downwards."""
+
+    u: Sorted
+    v: Sorted
+    trust: Timed
+
+
+def sort(a: Timed, b: Timed, c: Timed) -> Sorted:
+    """Synthesis drops whichever of the three results are not used."""
+    a_under_b = (a < b).reg("a_under_b")
+    a_under_c = (a < c).reg("a_under_c")
+    b_under_c = (b < c).reg("b_under_c")
+    return Sorted(
+        low=mux(a_under_b & a_under_c, a, mux(b_under_c, b, c)).reg("low"),
+        middle=mux(a_under_b ^ a_under_c, a, mux(a_under_b ^ b_under_c, c, b)).reg("middle"),
+        high=mux(a_under_b | a_under_c, mux(b_under_c, c, b), a).reg("high"),
     )
-    columns = fold(_sorted, parts)
-    ranks = [pair for part in (0, 2) for pair in zip(columns[part], columns[part + 1], strict=True)]
-    column_trust = binomial(*trusts)
-    *wide, (before, here, _, after) = replicated_columns(
-        "median", [*ranks, (column_trust, column_trust)], odd
+
+
+def _medians(span: Span[Sorted]) -> Pair[Timed]:
+    """Each pixel's window has the pair's two columns and one outer column, so they share a comparison."""
+
+    def median_with(outer: Sorted) -> Timed:
+        ranks = span.left.map(sort, span.right, outer)
+        with scope("median"):
+            return sort(ranks.low.high, ranks.middle.middle, ranks.high.low).middle
+
+    return Pair(span.west, span.east).map(median_with)
+
+
+def median(estimate: Estimate, odd_width: Timed) -> Estimate:
+    """The filtered flow. The confidence is smoothed over 3x3 pairs in the same window."""
+    rows = replicated_rows("median_rows", estimate)
+    components = fold(sort, *(leaves(row.flow) for row in rows.values()))
+    ranked = with_leaves(estimate.flow, components.values())
+    column_trust = binomial(rows.above.trust, rows.here.trust, rows.below.trust).reg("column_trust")
+
+    span = replicated_columns(
+        "median", ranked.map(lambda pixel: _Column(pixel.u, pixel.v, column_trust)), odd_width
     )
-    us, vs = fold(_medians, [[pixel for rank in wide[part : part + 3] for pixel in rank] for part in (0, 3)])
-    return [Vector(u, v) for u, v in zip(us, vs, strict=True)], binomial(before, here, after)[
-        -CONFIDENCE_BITS:
-    ]
+    medians = fold(_medians, {"u": span.map(lambda column: column.u), "v": span.map(lambda column: column.v)})
+    trust = binomial(span.west.trust, span.left.trust, span.east.trust)
+    return Estimate(medians["u"].map(Vector, medians["v"]), floored(trust, 0).reg("smooth_trust"))

@@ -1,49 +1,45 @@
-"""Fold the image-edge term and gamma |dF| into two bits for each link.
-
-The reference is `seamflow_golden.blocks.thresholds`.
-"""
-
-from typing import Any
-
-from amaranth.hdl import unsigned
+"""Each link's discount: how many halves of alpha an image edge and gamma |dF| take off its threshold."""
 
 from seamflow_golden.blocks.thresholds import MOST_DISCOUNT, VIOLATION_LIMIT
-from seamflow_golden.spec.words import Words
 
-from ..lib.arithmetic import magnitude
-from ..lib.pipeline import Timed, apply, fold, multiply, mux
-from ..lib.window import Patch, raster_of
-from .derivatives import Derivatives
-from .flow_unit import Vector
-
-
-def violation(e: Derivatives, flow: Vector, words: Words) -> Timed:
-    """|Ex u + Ey v + Et| in grey levels, for the chip model, which has no warp to put the flow into Et."""
-    across, down = multiply([(e.ex, flow.u), (e.ey, flow.v)])
-    size = magnitude((e.et + ((across + down).reg("moved") >> words.flow)).reg("error")) >> words.derivative
-    return mux(size > VIOLATION_LIMIT, VIOLATION_LIMIT, size).fit(unsigned(8)).reg("violation")
+from ..lib.arithmetic import absolute, magnitude
+from ..lib.casts import clamped, floored
+from ..lib.pipeline import Timed, mux
+from ..lib.raster import raster_of
+from ..lib.records import Pair, Record, Sides
+from ..lib.sharing import fold
+from ..lib.steady import Steady
+from ..lib.window import Window
 
 
-def discounts(grey: Patch, violation: Patch, controls: Any) -> list[Timed]:
-    """Halves of alpha to take off the links west, east, north and south of the pair's red pixel."""
-    lane = raster_of(grey[1][1]).odd_row(grey[1][1].time)
+class Evidence(Record):
+    """What a pixel says about its links, in grey levels."""
 
-    def ends(patch: Patch) -> list[tuple[Timed, Timed]]:
-        here, *around = (
-            mux(lane, patch[y][x + 1], patch[y][x]).reg("pixel")
-            for y, x in ((1, 1), (1, 0), (1, 2), (0, 1), (2, 1))
-        )
-        return [(here, there) for there in around]
+    grey: Timed
+    """The first frame."""
+    violation: Timed
+    """The root of F."""
 
-    def discount(grey: Timed, other_grey: Timed, error: Timed, other_error: Timed) -> list[Timed]:
-        edge, change = (
-            apply(abs, (a - b).reg("step")).fit(unsigned(8)).reg("step")
-            for a, b in ((grey, other_grey), (error, other_error))
-        )
-        step = controls.violation_step
-        votes = edge > controls.image_edge, change >= step, change >= step << 1, change >= step + (step << 1)
-        halves = apply(lambda *votes: sum(votes), *(vote.reg("vote") for vote in votes))
-        return [mux(halves > MOST_DISCOUNT, MOST_DISCOUNT, halves).fit(unsigned(2)).reg("discount")]
 
-    links = [(*a, *b) for a, b in zip(ends(grey), ends(violation), strict=True)]
-    return [halves for (halves,) in fold(discount, links)]
+def violation(residual: Timed) -> Timed:
+    """The root of F in whole grey levels, from what is left of the brightness constraint at the starting flow."""
+    return clamped(floored(magnitude(residual), 0), high=VIOLATION_LIMIT)
+
+
+def discount(here: Evidence, there: Evidence, controls: Steady) -> Timed:
+    """One half for an image edge, and one for each `violation_step` by which the root of F differs."""
+    step = absolute((here - there).reg("difference")).reg("step")
+    unit = controls.violation_step
+    edge = (step.grey > controls.image_edge).reg("image_edge_crossed")
+    once = (step.violation >= unit).reg("violated_once")
+    twice = (step.violation >= 2 * unit).reg("violated_twice")
+    thrice = (step.violation >= 2 * unit + unit).reg("violated_thrice")
+    return clamped(edge + once + twice + thrice, high=MOST_DISCOUNT).reg("discount")
+
+
+def discounts(pair: Pair[Window[Evidence]], controls: Steady) -> Sides[Timed]:
+    """The discounts of the four links of the pair's red pixel."""
+    red_is_right = raster_of(pair).odd_row(pair.time)
+    here = mux(red_is_right, pair.right.here, pair.left.here).reg("red")
+    around = mux(red_is_right, pair.right.sides, pair.left.sides).reg("neighbour")
+    return fold(lambda here, there: discount(here, there, controls), Sides(here, here, here, here), around)

@@ -1,31 +1,43 @@
-"""The pass engine: warp, data term, array, median and confidence, as one stream.
+"""The pass engine: a front end, the array, the median and the confidence, as one stream."""
 
-The reference is `seamflow_golden.engine`.
-"""
-
-from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
-from amaranth.hdl import Module, signed, unsigned
+from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.words import Words
 
-from ..blocks.array import Cells, stages
-from ..blocks.confidence import doubt, roughness_cost, trust
-from ..blocks.data_term import bias_pull, constraint_sums, solve
-from ..blocks.derivatives import Derivatives, derivatives
-from ..blocks.flow_unit import Term, Vector
-from ..blocks.median import median
-from ..blocks.thresholds import discounts, violation
-from ..blocks.warp import RowRing, Warped, warp
-from ..lib.arithmetic import magnitude
-from ..lib.pipeline import Cost, Steady, Timed, fold, mux, pack, ready
-from ..lib.window import carry, patches, raster_of
+from ..blocks.array import Cuts, Relaxed, array
+from ..blocks.confidence import roughness_cost, trust
+from ..blocks.median import Estimate, median
+from ..front_ends import chip, pyramid
+from ..front_ends.common import Prepared
+from ..lib.casts import halved
+from ..lib.line_buffer import carry
+from ..lib.packing import pack_as
+from ..lib.pipeline import Cost, Timed
+from ..lib.raster import raster_of
+from ..lib.records import Pair, Record, Sides
+from ..lib.row_ring import BEAT_PIXELS, RowRing
+from ..lib.steady import Steady
 from .entrance import Entrance
-from .ports import engine_signature
+from .payloads import blank_past_edge, steady_controls, take_flow, take_pixels, take_state
+from .ports import engine_signature, result_layout, second_columns
+
+
+class _Early(Record):
+    """What is known in the last red stage, a row before the flow is. Only the chip model gives its state out."""
+
+    trust: Timed
+    state: Sides[Timed] | None
+
+
+class _Lines(Record):
+    """What goes past the median unchanged."""
+
+    cuts: Pair[Cuts]
+    state: Sides[Timed] | None
 
 
 class Engine(wiring.Component):
@@ -44,122 +56,75 @@ class Engine(wiring.Component):
         return m
 
     def build(self, m: Module) -> Cost:
-        config, words, job = self.config, Words.of(self.config), self.job.payload
+        config, words = self.config, Words.of(self.config)
         entrance = Entrance(m, config, self.job)
-        settings = {name: job.controls[name] for name in job.controls.shape().members}
-        settings |= {name: settings[name] >> job.level for name in ("reference_u", "reference_v")}
-        controls = Steady(m, SimpleNamespace(**settings, odd=job.columns[0]))
+        controls = self._controls(entrance)
 
-        first = [entrance.take(pixel, "first") for pixel in self.first.payload]
-        prior = [Vector(entrance.take(w.u, "u"), entrance.take(w.v, "v")) for w in self.prior.payload.flow]
-        inputs = [self.first, self.prior, self.second] if config.chip else [self.first, self.prior]
-        if config.chip:
-            second = [entrance.take(pixel, "second") << words.grey for pixel in self.second.payload]
-            state = entrance.take(self.prior.payload.state, "state")
-            cells, doubts = _chip_cells(first, second, prior, state, controls, words)
-            rows_ready = None
-        else:
-            ring = RowRing(m, config, entrance, self.second, job)
-            geometry = SimpleNamespace(
-                odd=job.columns[0],
-                origin=job.origin,
-                margin=(job.origin - job.second_origin)[: len(job.columns)],
-                last_column=(job.width - 1)[: len(job.width)],
-                last_row=(job.height - 1)[: len(job.height)],
-            )
-            warped = warp(first, prior, ring, Steady(m, geometry), config)
-            cells, doubts = _pyramid_cells(first, warped, prior, controls, words)
-            rows_ready = ring.ready
-        entrance.join(inputs, rows_ready)
-
-        relaxed = stages(cells, config.hardware.sweeps, controls, words)
-        cost = roughness_cost(relaxed.roughness, words)
-        confidence = trust(carry([doubts], raster_of(cost), cost.time)[0], cost)
-        flow, lines = relaxed.flow, [cut for pixel in relaxed.lines for cut in pixel]
-        kept = relaxed.state if config.chip else ()
-        confidence, *kept = carry([confidence, *kept], raster_of(lines[0]), ready(*lines))
-        if config.hardware.median:
-            flow, confidence = median(flow, confidence, relaxed.odd)
-            carried = carry([*lines, *kept], raster_of(confidence), ready(*flow[1]))
-            lines, kept = carried[:4], carried[4:]
-
-        single = raster_of(confidence).last & relaxed.odd
-        right = [mux(single, 0, part) for part in (*flow[1], *lines[2:], confidence)]
-        word = pack([*flow[0], *right[:2], *kept, *lines[:2], confidence, *right[2:]])
-        assert len(word) == len(self.result.payload.as_value())
-        entrance.leave(word.reg("result"), self.result)
+        front_end = self._chip_front_end if config.chip else self._pyramid_front_end
+        prepared = front_end(m, entrance, controls)
+        relaxed = array(prepared.cells, config.hardware.sweeps, controls, words)
+        result = self._result(relaxed, prepared.doubt, words)
+        entrance.leave(pack_as(result_layout(config), result).reg("result"), self.result)
         return entrance.raster.cost
 
+    def _controls(self, entrance: Entrance) -> Steady:
+        """The job's settings, and where its strip lies."""
+        job, steady = self.job.payload, entrance.raster.steady
+        values = steady_controls(entrance, job.controls, self.config)
+        for name in ("reference_u", "reference_v"):
+            values[name] = halved(values[name], steady(job.level))
+        values |= {
+            "odd_width": steady(job.columns[0]),
+            "origin": steady(job.origin),
+            "margin": steady(job.origin) - steady(job.second_origin),
+            "last_column": steady(job.width) - 1,
+            "last_row": steady(job.height) - 1,
+        }
+        return Steady.of(values).copied_into(entrance.raster)
 
-def _blend(first: Sequence[Timed], second: Sequence[Timed], words: Words) -> list[list[Timed]]:
-    """The two images' sum and difference."""
-    both = [(b, a << words.grey) for a, b in zip(first, second, strict=True)]
-    return [[(b + a).reg("total") for b, a in both], [(b - a).reg("change") for b, a in both]]
+    def _chip_front_end(self, m: Module, entrance: Entrance, controls: Steady) -> Prepared:
+        words = Words.of(self.config)
+        entrance.join([self.first, self.second, self.prior])
+        first = take_pixels(entrance, self.first.payload, "first")
+        second = take_pixels(entrance, self.second.payload, "second")
+        prior = take_flow(entrance, self.prior.payload.flow, words)
+        state = take_state(entrance, self.prior.payload.state, words)
+        return chip.prepare(first, second, prior, state, controls, words)
 
+    def _pyramid_front_end(self, m: Module, entrance: Entrance, controls: Steady) -> Prepared:
+        config, job = self.config, self.job.payload
+        ring = RowRing(
+            m,
+            self.second,
+            reach=config.hardware.reach_y,
+            most_beats=second_columns(config) // BEAT_PIXELS,
+            beats=job.second_beats,
+            height=job.height,
+            start=entrance.start,
+            row_read=entrance.row_end,
+        )
+        entrance.join([self.first, self.prior], ring.ready)
+        first = take_pixels(entrance, self.first.payload, "first")
+        prior = take_flow(entrance, self.prior.payload.flow, Words.of(config))
+        return pyramid.prepare(first, prior, ring, controls, config)
 
-def _terms(
-    lanes: Sequence[Sequence[Timed]], anchor: Vector | None, controls: Any, words: Words
-) -> list[Term]:
-    """`lanes` holds each pixel's derivatives and, after a warp by `anchor`, whether they are usable."""
-    raster = raster_of(lanes[0][0])
+    def _result(self, relaxed: Relaxed, doubt: Timed, words: Words) -> dict[str, Any]:
+        """The fields of the result's payload, all in the last raster."""
+        odd_width = relaxed.controls.odd_width
+        rough = roughness_cost(relaxed.roughness, words)
+        early = _Early(
+            trust=trust(carry("doubt", doubt, raster_of(rough), rough.time), rough),
+            state=relaxed.state if self.config.chip else None,
+        )
+        early = carry("early", early, raster_of(relaxed.cuts), relaxed.cuts.time)
+        estimate, lines = Estimate(relaxed.flow, early.trust), _Lines(relaxed.cuts, early.state)
+        if self.config.hardware.median:
+            estimate = median(estimate, odd_width)
+            lines = carry("lines", lines, raster_of(estimate), estimate.time)
 
-    def sums(*lane: Timed) -> list[Timed]:
-        return constraint_sums(Derivatives(*lane[:8]), lane[8] if anchor else None, controls, words)
-
-    summed = fold(sums, lanes)
-    zero = raster.steady(0)
-    start = Vector(*carry(anchor, raster, ready(*summed[0]) - 2)) if anchor else Vector(zero, zero)
-    bias = bias_pull(start, controls)
-    terms = fold(
-        lambda *a: solve(a[:5], a[5:7], a[7:], 3 if anchor else 1, controls, words),
-        [[*lane, *start, *bias] for lane in summed],
-    )
-    return [Term(*term) for term in terms]
-
-
-def _pyramid_cells(
-    first: Sequence[Timed], warped: Warped, prior: Sequence[Vector], controls: Any, words: Words
-) -> tuple[Cells, Timed]:
-    """The array's input, and each pair's doubt."""
-    planes = [*_blend(first, warped.pixels, words), first, warped.seen]
-    total, change, grey, seen = patches("data_term", planes, controls.odd)
-    raster = raster_of(total[0][0])
-    controls = Steady(raster.m, controls)
-
-    es = [derivatives(total, change, lane, words) for lane in range(2)]
-    usable = [
-        (seen[0][x] & seen[2][x] & seen[1][x - 1] & seen[1][x] & seen[1][x + 1]).reg("usable") for x in (1, 2)
-    ]
-    terms = _terms([[*e, flag] for e, flag in zip(es, usable, strict=True)], warped.anchor, controls, words)
-    errors = [[(magnitude(pixel) >> words.grey).fit(unsigned(8)) for pixel in row] for row in change]
-    u0, v0, u1, v1 = carry([*prior[0], *prior[1]], raster, ready(*terms[1]))
-    cells = Cells([Vector(u0, v0), Vector(u1, v1)], terms, discounts(grey, errors, controls), None)
-    return cells, doubt(es[0], usable[0], words)
-
-
-def _chip_cells(
-    first: Sequence[Timed],
-    second: Sequence[Timed],
-    prior: Sequence[Vector],
-    state: Timed,
-    controls: Any,
-    words: Words,
-) -> tuple[Cells, Timed]:
-    """As `_pyramid_cells`. The violation depends on the flow here, so its differences need a second window."""
-    total, change, grey = patches("data_term", [*_blend(first, second, words), first], controls.odd)
-    raster = raster_of(total[0][0])
-    es = [derivatives(total, change, lane, words) for lane in range(2)]
-    terms = _terms(es, None, controls, words)
-
-    flow = carry([*prior[0], *prior[1]], raster, ready(*es[0]))
-    lanes = [[*es[0], *flow[:2]], [*es[1], *flow[2:]]]
-    errors = [
-        e.at(ready(e, *terms[1]))
-        for (e,) in fold(lambda *a: [violation(Derivatives(*a[:8]), Vector(*a[8:]), words)], lanes)
-    ]
-    greys, violations = patches("thresholds", [grey[1][1:3], errors], controls.odd)
-    halves = discounts(greys, violations, controls)
-    u0, v0, u1, v1 = carry(flow, raster_of(halves[0]), ready(*halves))
-    bits = words.line_bits
-    lines = [state[bits * side : bits * (side + 1)].fit(signed(bits)) for side in range(4)]
-    return Cells([Vector(u0, v0), Vector(u1, v1)], terms, halves, lines), doubt(es[0], None, words)
+        marks = lines.cuts.map(lambda cuts: {"lines": cuts, "confidence": estimate.trust})
+        return {
+            "flow": blank_past_edge(estimate.flow, odd_width),
+            "state": lines.state,
+            "marks": blank_past_edge(marks, odd_width),
+        }

@@ -1,78 +1,61 @@
-"""The flow control around a free-running pipeline.
+"""The flow control around a pipeline that cannot stall.
 
-Nothing inside ever stalls. A beat enters only when the queue at the far end has a place promised to it, and
-after the last row the entrance pushes the tail out with beats of nothing. The pipeline has no reset either:
-after one, the entrance waits for it to run empty.
+A beat enters only when the queue at the far end has a place promised to it, so back-pressure never has to cross
+the chip. After the picture's last row, the entrance pushes the tail out with beats that hold nothing. The
+pipeline has no reset either. After one, the entrance waits until the pipeline has run empty.
 """
 
 from collections.abc import Sequence
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
-from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
 from seamflow_golden.spec.config import Config
 
 from ..lib.arithmetic import times
-from ..lib.pipeline import Pipeline, Timed
-from ..lib.window import Raster, raster_of
+from ..lib.control import Counter, delayed
+from ..lib.pipeline import FRUGAL_INTERVAL, Pipeline, Timed
+from ..lib.raster import Framing, Lag, Raster, raster_of
+from ..lib.records import scoped
+from ..lib.streams import Fifo, link
 
 SETUP_CLOCKS = 8
-"""From a job's arrival to its first beat: time for its steady values to spread."""
-
-
-class Countdown:
-    """Counts events down from `first`, with a registered flag for the last of them."""
-
-    def __init__(self, m: Module, name: str, first: Value, load: Value, event: Value) -> None:
-        left = Signal(len(first), name=f"{name}_left", reset_less=True)
-        self.last = Signal(name=f"last_{name}", reset_less=True)
-        with m.If(load | (event & self.last)):
-            m.d.sync += [left.eq(first), self.last.eq(first == 1)]
-        with m.Elif(event):
-            m.d.sync += [left.eq(left - 1), self.last.eq(left == 2)]
+"""From a job's arrival to its first beat, which gives its steady values time to spread."""
+QUEUE_CLOCKS = 8
+"""From a result's arrival at the queue until its place can be promised again, if nothing stalls."""
 
 
 class Entrance:
-    """`join` the inputs, build on what `take` gives, and hand the end of it to `leave`."""
+    """To use it, `join` the inputs, build a pipeline on what `take` gives, and hand its end to `leave`."""
 
     def __init__(self, m: Module, config: Config, job: stream.Interface) -> None:
         self._m, self._job = m, job
         self._interval = config.hardware.clocks_per_pair
-        self._offered = Signal(name="offered")
-        self._open = Signal(name="open")
+        self.start = Signal(name="start")
+        """A pulse before a job's first beat."""
+        self._offered = Signal(name="inputs_offered")
+        self._open = Signal(name="entrance_open")
         self._running = Signal(name="running")
-        self.start = Signal()
-        self._fire = Signal(name="fire")
-        self._flushing = Signal(name="flushing")
+        self._enters = Signal(name="beat_enters")
 
-        self._beats = Signal(range(config.hardware.strip // 2 + 1), name="beats", reset_less=True)
-        m.d.sync += self._beats.eq((job.payload.columns + 1) >> 1)
-        self._column = Countdown(m, "column", self._beats, self.start, self._fire)
-        self.row_end = self._fire & self._column.last
+        longest = config.hardware.strip // 2
+        self._row_beats = Signal(range(longest + 1), name="row_beats", reset_less=True)
+        m.d.sync += self._row_beats.eq((job.payload.columns + 1) >> 1)
+        beat = Counter(m, "beat", first=1, last=self._row_beats, step=self._enters, clear=self.start)
+        self.row_end = self._enters & beat.at_last
+        """High as a row's last beat enters."""
 
-        # Whatever can wait a clock hangs on these, to keep the load off `fire`.
-        start, valid, last, real = (
-            Signal(name=name, reset_less=True) for name in ("begin", "valid", "last", "real")
+        # Whatever can wait a clock hangs on these copies, which keeps the load off `beat_enters`.
+        started = delayed(m, "started", self.start)
+        entered = delayed(m, "entered", self._enters)
+        ended_row = delayed(m, "ended_row", beat.at_last)
+        was_running = delayed(m, "was_running", self._running)
+        self._row = Counter(
+            m, "row", first=1, last=job.payload.height, step=entered & ended_row, clear=started
         )
-        m.d.sync += [
-            start.eq(self.start),
-            valid.eq(self._fire),
-            last.eq(self._column.last),
-            real.eq(self._running),
-        ]
-        self._row = Countdown(m, "row", job.payload.height, start, valid & last)
-        self.raster = Raster(
-            m,
-            "entrance",
-            start=start,
-            valid=valid,
-            last=last,
-            bottom=self._row.last & real,
-            longest=config.hardware.strip // 2,
-            interval=self._interval,
-        )
+        framing = Framing(entered, ended_row, bottom=self._row.at_last & was_running)
+        self.raster = Raster(m, "entrance", started, framing, longest=longest, interval=self._interval)
 
     def join(self, inputs: Sequence[stream.Interface], allowed: Value | None = None) -> None:
         """Take a beat from all of these streams at once, while `allowed`.
@@ -86,100 +69,94 @@ class Entrance:
         for source in inputs:
             self._m.d.comb += source.ready.eq(self._open & self._offered)
 
-    def take(self, value: Value, name: str) -> Timed:
-        """Part of an input's payload, as a value of `raster`."""
-        register = Signal(value.shape(), name=name, reset_less=True)
-        with self._m.If(self._fire if self._interval > 1 else 1):
-            self._m.d.sync += register.eq(value)
-        return self.raster.tap(register, hold=self._interval)
+    def take(self, value: Value, name: str, fraction: int = 0) -> Timed:
+        """Part of an input's payload, as a value of `raster` with `fraction` fraction bits."""
+        register = delayed(self._m, scoped(name), value, enable=self._enters if self._interval > 1 else None)
+        return self.raster.tap(register, fraction=fraction, hold=self._interval)
 
     def leave(self, word: Timed, result: stream.Interface) -> None:
-        """Queue `word` for `result`."""
-        m, job, fire = self._m, self._job, self._fire
-        lag = raster_of(word).lag
-        latency = lag.clocks + word.time + 1
-        depth = 1 << ceil_log2((latency + 8) // self._interval + (4 if self._interval < 4 else 1))
+        """Queue `word`, which is the end of the pipeline, for `result`."""
+        m, last_raster = self._m, raster_of(word)
+        latency = last_raster.lag.clocks + word.time + 1
+        # At the faster rates, two more beats can enter before `has_room` has fallen.
+        unseen = 2 if self._interval < FRUGAL_INTERVAL else 0
+        depth = 1 << ceil_log2((latency + QUEUE_CLOCKS) // self._interval + (4 if unseen else 1))
 
-        # The first `behind` beats give no result, and as many again push the last ones out.
-        behind = times(Pipeline(m, self.start).tap(self._beats), lag.rows) + lag.beats
-        assert behind.time + 3 < SETUP_CLOCKS
-        extra = Signal(range(lag.rows * self.raster.longest + lag.beats + 1), reset_less=True)
-        m.d.sync += extra.eq(behind.value)
-        owed, room, rested = Signal(range(depth + 1)), Signal(), Signal(init=1)
-        flush = room & rested & self._flushing
-        extras = Countdown(m, "extra", extra, self.start, flush)
-        entered, warming, delivered = self.raster.valid(), Signal(), Signal()
-        warm = Countdown(m, "warming", extra, self.start, entered)
-        with m.If(self.start | (entered & warm.last)):
-            m.d.sync += warming.eq(self.start)
-        m.d.sync += [
-            delivered.eq(result.valid & result.ready),
-            room.eq(owed < depth - (2 if self._interval < 4 else 0)),  # two beats pass before this tells
-            owed.eq(Mux(self.start, 0, owed + (entered & ~warming) - delivered)),
-        ]
+        tail_beats = self._tail_beats(last_raster.lag)
+        promised = self._promised(tail_beats, result, depth)
+        has_room = Signal()
+        m.d.sync += has_room.eq(promised < depth - unseen)
+        may_enter = has_room & self._paced()
+
+        flushing = Signal()
+        flushes = may_enter & flushing
+        m.d.comb += self._open.eq(self._running & may_enter)
+        m.d.comb += self._enters.eq(self._open & self._offered | flushes)
+        flushed = Counter(m, "flushed", first=1, last=tail_beats, step=flushes, clear=self.start)
+        drained = (promised == 0) & ~self.raster.valid()
+        emptied = self._sequence(latency, flushing, flushes & flushed.at_last, drained)
+
+        self.raster.cost.memory_bits += len(word.value) * depth
+        m.submodules.results = queue = Fifo(len(word.value), depth)
+        m.d.comb += [queue.data.eq(word.value), queue.push.eq(last_raster.valid(word.time) & emptied)]
+        link(m, queue.o, result)
+
+    def _tail_beats(self, lag: Lag) -> Signal:
+        """How many beats enter before the first result comes out. As many more must follow the picture."""
+        row_beats = Pipeline(self._m, self.start).tap(self._row_beats)
+        beats = times(row_beats, lag.rows, "lag_rows_beats") + lag.beats
+        assert beats.time + 3 < SETUP_CLOCKS
+        tail_beats = Signal(range(lag.rows * self.raster.longest + lag.beats + 1), reset_less=True)
+        self._m.d.sync += tail_beats.eq(beats.value)
+        return tail_beats
+
+    def _promised(self, tail_beats: Value, result: stream.Interface, depth: int) -> Signal:
+        """The places in the queue that are taken, or that are promised to beats on their way."""
+        m, entered = self._m, self.raster.valid()
+        filling = Signal()
+        filled = Counter(m, "filled", first=1, last=tail_beats, step=entered, clear=self.start)
+        with m.If(self.start | (entered & filled.at_last)):
+            m.d.sync += filling.eq(self.start)
+        delivered, promised = Signal(), Signal(range(depth + 1))
+        m.d.sync += delivered.eq(result.valid & result.ready)
+        m.d.sync += promised.eq(Mux(self.start, 0, promised + (entered & ~filling) - delivered))
+        return promised
+
+    def _paced(self) -> Signal:
+        """High once `interval` clocks have passed since the last beat."""
+        rested = Signal(init=1)
         if self._interval > 1:
             pause = Signal(range(self._interval))
-            m.d.sync += [
-                pause.eq(Mux(fire, self._interval - 1, pause - ~rested)),
-                rested.eq(~fire & (pause <= 1)),
-            ]
-        m.d.comb += [
-            self._open.eq(self._running & room & rested),
-            fire.eq(self._open & self._offered | flush),
-        ]
+            self._m.d.sync += pause.eq(Mux(self._enters, self._interval - 1, pause - ~rested))
+            self._m.d.sync += rested.eq(~self._enters & (pause <= 1))
+        return rested
 
-        wait, settled = Signal(range(latency + SETUP_CLOCKS + 1), init=latency + SETUP_CLOCKS), Signal()
+    def _sequence(self, latency: int, flushing: Signal, flushed: Value, drained: Value) -> Signal:
+        """Take each job through its phases. Returns high once the pipeline has run empty after a reset."""
+        m, job = self._m, self._job
+        clocks_to_wait = Signal(range(latency + SETUP_CLOCKS + 1), init=latency + SETUP_CLOCKS)
+        emptied = Signal()
         m.d.sync += [self.start.eq(0), job.ready.eq(0)]
         with m.FSM(name="phase"):
-            with m.State("wait"):
-                m.d.sync += wait.eq(wait - (job.valid | ~settled))
-                with m.If(wait == SETUP_CLOCKS):
-                    m.d.sync += settled.eq(1)
-                with m.If(wait == 0):
-                    m.d.sync += [self.start.eq(1), wait.eq(SETUP_CLOCKS)]
-                    m.next = "start"
-            with m.State("start"):
+            with m.State("WAIT"):
+                m.d.sync += clocks_to_wait.eq(clocks_to_wait - (job.valid | ~emptied))
+                with m.If(clocks_to_wait == SETUP_CLOCKS):
+                    m.d.sync += emptied.eq(1)
+                with m.If(clocks_to_wait == 0):
+                    m.d.sync += [self.start.eq(1), clocks_to_wait.eq(SETUP_CLOCKS)]
+                    m.next = "START"
+            with m.State("START"):
                 m.d.sync += self._running.eq(1)
-                m.next = "run"
-            with m.State("run"):
-                with m.If(self.row_end & self._row.last):
-                    m.d.sync += [self._running.eq(0), self._flushing.eq(1)]
-                    m.next = "flush"
-            with m.State("flush"):
-                with m.If(flush & extras.last):
-                    m.d.sync += self._flushing.eq(0)
-                    m.next = "drain"
-            with m.State("drain"):
-                with m.If((owed == 0) & ~entered):
-                    m.d.sync += job.ready.eq(1)
-                    m.next = "done"
-            with m.State("done"):
-                m.next = "wait"
-
-        self.raster.cost.memory_bits += len(word) * depth
-        _queue(m, word, raster_of(word).valid(word.time) & settled, depth, result)
-
-
-def _queue(m: Module, word: Timed, push: Value, depth: int, result: stream.Interface) -> None:
-    """A FIFO that is never asked to hold more than `depth` words, with a register after its memory."""
-    payload, free = Value.cast(result.payload), ~result.valid | result.ready
-    source, filled = word.value, push
-    if depth > 1:
-        m.submodules.results = memory = Memory(
-            shape=len(word), depth=depth, init=[], attrs={"no_rw_check": 1}
-        )
-        write, read = memory.write_port(), memory.read_port()
-        head, tail = Signal(ceil_log2(depth) + 1), Signal(ceil_log2(depth) + 1)
-        source, filled = read.data, Signal(name="fetched")
-        m.d.comb += [write.addr.eq(head), write.data.eq(word.value), write.en.eq(push)]
-        m.d.comb += [read.addr.eq(tail), read.en.eq(~filled | free)]
-        with m.If(push):
-            m.d.sync += head.eq(head + 1)
-        with m.If(read.en):
-            m.d.sync += filled.eq(head != tail)
-            with m.If(head != tail):
-                m.d.sync += tail.eq(tail + 1)
-    held = Signal(len(word), name="held", reset_less=True)
-    m.d.comb += payload.eq(held)
-    with m.If(free):
-        m.d.sync += [held.eq(source), result.valid.eq(filled)]
+                m.next = "RUN"
+            with m.State("RUN"), m.If(self.row_end & self._row.at_last):
+                m.d.sync += [self._running.eq(0), flushing.eq(1)]
+                m.next = "FLUSH"
+            with m.State("FLUSH"), m.If(flushed):
+                m.d.sync += flushing.eq(0)
+                m.next = "DRAIN"
+            with m.State("DRAIN"), m.If(drained):
+                m.d.sync += job.ready.eq(1)
+                m.next = "DONE"
+            with m.State("DONE"):
+                m.next = "WAIT"
+        return emptied

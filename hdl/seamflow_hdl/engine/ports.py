@@ -17,6 +17,12 @@ def vector_layout(config: Config) -> data.StructLayout:
     return data.StructLayout({"u": signed(config.formats.flow.bits), "v": signed(config.formats.flow.bits)})
 
 
+def term_layout(config: Config) -> data.StructLayout:
+    """A pixel's gain G and offset c."""
+    gain, offset = config.formats.gain, signed(config.formats.offset.bits)
+    return data.StructLayout({"gxx": gain, "gxy": signed(gain), "gyy": gain, "cu": offset, "cv": offset})
+
+
 def controls_layout(config: Config) -> data.StructLayout:
     controls = shared_controls(config) | level_controls(config)
     return data.StructLayout(

@@ -1,80 +1,109 @@
-"""Rounding, saturation and the other operations of the fixed model, on `Timed` values."""
+"""Sums, magnitudes, logarithms and reciprocals of pipelined values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from amaranth.hdl import Cat, Mux, Value, signed, unsigned
+from amaranth.hdl import Cat, Const, Value
 
-from .pipeline import Timed, apply, mux, pack, resize
+from . import device
+from .casts import claimed, leaf_by_leaf, least_bit, wrapped
+from .pipeline import Timed, logic, mux, widened
+from .ranges import Range
 
 
-def total(values: Sequence[Timed], name: str = "sum") -> Timed:
-    """A sum, as a tree of registered adders."""
+def total(values: Iterable[Any], name: str) -> Any:
+    """The sum of values or of records, from a tree of registered adders. Only the last is called `name`."""
+    values = list(values)
     if len(values) == 1:
         return values[0]
     half = (len(values) + 1) // 2
-    return (total(values[:half], name) + total(values[half:], name)).reg(name)
+    return (total(values[:half], f"{name}_a") + total(values[half:], f"{name}_b")).reg(name)
 
 
-def rounded(value: Timed, drop: int, nearest: bool = True) -> Timed:
-    """Drop low bits: to the nearest, with halves going up, or else downwards. A negative count adds zeros."""
-    return ((value >> drop - 1) + 1) >> 1 if nearest and drop > 0 else value >> drop
+def times(value: Timed, factor: int, name: str) -> Timed:
+    """A product with a positive whole constant, from shifts and adders, so that it takes no multiplier."""
+    powers = [1 << place for place in range(factor.bit_length()) if factor >> place & 1]
+    return total([value * power for power in powers], name)
 
 
-def saturated(value: Timed, bits: int) -> Timed:
-    """The nearest signed number of this many bits."""
-
-    def clamp(wide: Value) -> Value:
-        wide = resize(wide, signed(max(len(wide) + (not wide.shape().signed), bits)))
-        sign, spare = wide[-1], wide[bits - 1 :]
-        limit = Mux(sign, 1 << bits - 1, (1 << bits - 1) - 1)
-        return Mux(spare.all() | ~spare.any(), wide[:bits], limit).as_signed()
-
-    return apply(clamp, value)
+def with_bit_below(value: Timed, bit: Timed | int) -> Timed:
+    """value + bit * half of its least bit. That only appends a wire, where a sum would take an adder."""
+    flag = bit if isinstance(bit, Timed) else value.pipeline.constant(bit)
+    result = value.range + Range(flag.range.low, flag.range.high, value.fraction + 1)
+    return logic(lambda code, last: Cat(last, code), value, flag, result=result)
 
 
+def is_odd(value: Timed) -> Timed:
+    assert value.fraction == 0
+    return wrapped(value, 1)
+
+
+@leaf_by_leaf
 def magnitude(value: Timed) -> Timed:
-    """|value| without a carry chain: one too small for negative values."""
-    return apply(lambda v: v[:-1] ^ v[-1].replicate(len(v) - 1), value)
+    """|value| without a carry chain, which leaves a negative value one least bit too small."""
+    if value.range.low >= 0:
+        return value
+    result = Range(0, max(value.range.high, -value.range.low - 1), value.fraction)
+    return logic(lambda code: code ^ code[-1].replicate(len(code)), value, result=result, ns=device.GATE_NS)
 
 
-def ceiled(value: Timed, drop: int) -> Timed:
-    return (value + ((1 << max(drop, 0)) - 1)) >> drop
+@leaf_by_leaf
+def absolute(value: Timed) -> Timed:
+    """|value|, exactly."""
+    result = Range(0, max(value.range.high, -value.range.low), value.fraction)
+    return logic(abs, value, result=result, ns=device.ADDER_NS + device.LUT_NS)
 
 
-def shrunk(value: Timed, drop: int) -> Timed:
-    """Drop low bits, towards zero."""
-    return (value + mux(value[-1], (1 << drop) - 1, 0) if drop > 0 else value) >> drop
+def looked_up(index: Timed, table: Sequence[int], fraction: int) -> Timed:
+    """The entry of a table of unsigned codes that the code of `index` picks."""
+    assert index.range.low >= 0 and index.range.high < len(table)
+    result = Range(min(table), max(table), fraction)
+    width = result.shape.width
+    entries = Const(sum(entry << place * width for place, entry in enumerate(table)), width * len(table))
+    return logic(lambda code: entries.word_select(code, width), index, result=result, ns=2 * device.LUT_NS)
 
 
-def shifted(value: Timed, amount: Timed | Value) -> Timed:
-    """value / 2^amount, downwards, on a barrel shifter."""
-    return apply(lambda v, n: v >> n, value, amount)
+def logarithm(value: Timed, fraction: int, name: str) -> Timed:
+    """log2 of a positive value. Its `fraction` bits are the value's own, from just under the leading one."""
+    assert value.range.low > 0, "the value's range must show that it is positive"
+    places = range(value.range.low.bit_length() - 1, value.range.high.bit_length())
+    octaves = [place - value.fraction for place in places]
+    result = Range(octaves[0] << fraction, (octaves[-1] + 1 << fraction) - 1, fraction)
+
+    def find_leading_one(code: Value) -> Value:
+        return Cat(code[place] & ~code[place + 1 :].any() for place in places)
+
+    def encode(one_hot: Value, code: Value) -> Value:
+        padded = Cat(Const(0, fraction), code)[places[0] :]
+        mantissa_masks = [padded[bit:] for bit in range(fraction)]
+        octave_masks = [
+            Const(sum((octave >> bit & 1) << index for index, octave in enumerate(octaves)), len(octaves))
+            for bit in range(result.shape.width - fraction)
+        ]
+        return Cat((one_hot & mask).any() for mask in (*mantissa_masks, *octave_masks))
+
+    one_hot = logic(find_leading_one, value, result=Range.of_shape(len(places)), ns=device.LUT_NS)
+    one_hot = one_hot.reg(f"{name}_leading_one")
+    return logic(encode, one_hot, value, result=result, ns=device.LUT_NS).reg(name)
 
 
-def logarithm(value: Timed, bits: int) -> Timed:
-    """log2 of a positive value, with `bits` fraction bits taken straight from below the leading one."""
-    places = range(len(value))
-    leading = apply(lambda v: Cat(v[n] & ~v[n + 1 :].any() for n in places), value).reg("leading_one")
+def reciprocal(divisor: Timed, fraction: int, name: str) -> Timed:
+    """The largest number with `fraction` fraction bits that is under 1 / divisor, for a divisor of 1 or more.
 
-    def select(one: Value, padded: Value) -> Value:
-        digits = [sum((n >> bit & 1) << n for n in places) for bit in range(places[-1].bit_length())]
-        return Cat((one & mask).any() for mask in (*(padded[bit:] for bit in range(bits)), *digits))
-
-    return apply(select, leading, value << bits).reg("logarithm")
-
-
-def reciprocal(value: Timed, fraction: int, bits: int) -> Timed:
-    """1 / value just under the truth, to `bits` fraction bits, for a value of 1 or more. A bit a clock."""
-    remainder = value.pipeline.steady((1 << fraction) - 1)
-    quotient: list[Timed] = []
-    for _ in range(bits):
-        doubled = apply(lambda r: Cat(1, r), remainder)
-        rest = doubled - value
-        remainder = mux(rest[-1], doubled, rest).fit(unsigned(min(len(doubled), len(value)))).reg("remainder")
-        quotient = [pack([~rest[-1], *quotient]).reg("quotient")]
-    return quotient[0]
-
-
-def times(value: Timed, factor: int) -> Timed:
-    """A product with a positive constant, from shifts and adders, so that it takes no multiplier."""
-    return total([value << place for place in range(factor.bit_length()) if factor >> place & 1], "multiple")
+    This is long division of 0.111... in binary, and takes a clock for each bit.
+    """
+    assert divisor.range.low >= divisor.range.code(1), "the divisor's range must show that it is 1 or more"
+    bit = least_bit(divisor.fraction)
+    remainder = widened(divisor.pipeline.constant(1 - bit), divisor.fraction)
+    quotient = None
+    for place in range(1, fraction + 1):
+        doubled = with_bit_below(remainder, 1) * 2
+        rest = doubled - divisor
+        fits = rest >= 0
+        # A remainder is never negative, and always under the divisor.
+        remainder = claimed(mux(fits, rest, doubled), 0, (divisor.range.high - 1) * bit)
+        remainder = remainder.reg(f"{name}_remainder_{place}")
+        quotient = fits / 2 if quotient is None else with_bit_below(quotient, fits)
+        quotient = quotient.reg(f"{name}_quotient_{place}")
+    assert quotient is not None
+    return quotient

@@ -7,9 +7,10 @@ import numpy as np
 from amaranth.hdl import signed
 
 from seamflow_golden.blocks.arithmetic import Plane
-from seamflow_golden.blocks.array import array
+from seamflow_golden.blocks.array import Cells, array
 from seamflow_golden.spec.config import Config
-from seamflow_golden.spec.words import Controls, Words
+from seamflow_golden.spec.controls import Controls
+from seamflow_golden.spec.words import Words
 from seamflow_hdl.array import CONTROLS, array_signature
 
 from ..runner import bench_config
@@ -33,9 +34,10 @@ BOUND = 2.0
 def model(
     config: Config, controls: Controls, flow: Plane, terms: Plane, discounts: Plane
 ) -> tuple[Plane, Plane]:
-    _, height, width = flow.shape
-    state = np.zeros((height, 4, (width + 1) // 2), flow.dtype)
-    return array(flow, terms, discounts, state, config.hardware.sweeps, True, controls, Words.of(config))[:2]
+    relaxed = array(
+        Cells(flow, terms, discounts, state=None), config.hardware.sweeps, controls, Words.of(config)
+    )
+    return relaxed.flow, relaxed.cuts
 
 
 def red_links(discounts: Plane) -> list[Plane]:

@@ -6,10 +6,11 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from seamflow_golden.blocks.flow_unit import ABSENT, CUT, current, flow_unit
+from seamflow_golden.blocks.flow_unit import ABSENT, CUT, flow_unit, inflow
+from seamflow_golden.blocks.signals import Matrix, Term, Vector
 from seamflow_golden.spec.config import OMEGAS
-from seamflow_golden.spec.words import Controls, Words
-from seamflow_hdl.blocks.flow_unit import Term
+from seamflow_golden.spec.controls import Controls
+from seamflow_golden.spec.words import Words
 
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock
@@ -18,25 +19,23 @@ from .units import SIDES, FlowUnit
 CASES = 100
 
 
-def model(case: dict[str, Any], controls: Controls, words: Words) -> tuple[Any, Any]:
-    links = [ABSENT if case[f"{side}_absent"] else CUT * int(case[f"{side}_cut"]) for side in SIDES]
-    inflow_u, inflow_v = [
-        sum(
-            current(case[f"{side}_{part}"] - case[part], link, controls)
-            for side, link in zip(SIDES, links, strict=True)
-        )
-        for part in "uv"
-    ]
+def model(case: dict[str, Any], controls: Controls, words: Words) -> Vector:
+    links = tuple(ABSENT if case[f"{side}_absent"] else CUT * int(case[f"{side}_cut"]) for side in SIDES)
+
+    def inflow_of(part: str) -> Any:
+        neighbours = tuple(case[f"{side}_{part}"] for side in SIDES)
+        return inflow(case[part], neighbours, links, controls)
+
+    term = Term(Matrix(case["gxx"], case["gxy"], case["gyy"]), Vector(case["cu"], case["cv"]))
     return flow_unit(
-        case["u"], case["v"], inflow_u, inflow_v, tuple(case[name] for name in Term._fields), controls, words
+        Vector(case["u"], case["v"]), Vector(inflow_of("u"), inflow_of("v")), term, controls, words
     )
 
 
 def bound(case: dict[str, Any], controls: Controls, words: Words) -> float:
     """In least bits of the flow: the last rounding, plus omega times what is dropped on the way to it."""
     leaks = sum(case[f"{side}_cut"] for side in SIDES) * controls.leak / 4
-    mean = 2.0 ** (words.flow - words.mean) if words.mean < words.flow + 2 else 0
-    return (0.5 if words.nearest else 1) + 2 * (3 / 16 + 1.5 * (leaks + mean))
+    return (0.5 if words.nearest else 1) + 2 * (3 / 16 + 1.5 * leaks)
 
 
 @cocotb.test()

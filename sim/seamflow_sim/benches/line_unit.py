@@ -5,16 +5,25 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from seamflow_golden.blocks.line_unit import line_unit, step_size
+from seamflow_golden.blocks.line_unit import fresh_line_unit, line_unit, step_size, threshold
+from seamflow_golden.blocks.signals import Vector
 from seamflow_golden.spec.config import LINE_RATES
-from seamflow_golden.spec.words import Controls, Words
+from seamflow_golden.spec.controls import Controls
+from seamflow_golden.spec.words import Words
 
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock
 from .units import LineUnit
 
 CASES = 200
-OUTPUTS = {"next_state": False, "fresh_state": True}
+OUTPUTS = ("next_state", "fresh_state")
+
+
+def model(case: dict[str, Any], number: type, controls: Controls, words: Words) -> tuple[Any, Any]:
+    """The outputs, from the fixed model if `number` is int, and from the float model if it is float."""
+    size = step_size(Vector(number(case["du"]), number(case["dv"])), words)
+    limit = threshold(case["discount"], controls._replace(line_threshold=number(controls.line_threshold)))
+    return line_unit(number(case["state"]), size, limit, controls, words), fresh_line_unit(size, limit, words)
 
 
 @cocotb.test()
@@ -22,7 +31,8 @@ async def follows_the_models(dut: Any) -> None:
     config, rng = bench_config(), generator()
     words, limit = Words.of(config), config.formats.line.largest
     # In least bits of the state: the two sizes' rounding, half the threshold's, and the move's.
-    bound = 2 * max(1, 1 << max(words.line - words.flow, 0)) + 1
+    finer = words.line.fraction - words.flow.fraction
+    bound = 2 * (1 << max(finer, 0)) + 1
     start_clock(dut)
     for rate in range(len(LINE_RATES)):
         alpha = int(rng.integers(2, limit + 1)) if rate % 2 else Controls.of(config, 0).line_threshold
@@ -32,18 +42,13 @@ async def follows_the_models(dut: Any) -> None:
         cases = [{name: int(column[n]) for name, column in columns.items()} for n in range(CASES)]
         results = await drive_unit(dut, cases, list(OUTPUTS), config.hardware.clocks_per_pair, rng)
         for case, (cycle, got) in zip(cases, results, strict=True):
-            state, du, dv, discount = (case[name] for name in ("state", "du", "dv", "discount"))
-            for value, (name, fresh) in zip(got, OUTPUTS.items(), strict=True):
-                where = f"{name} is {value} at cycle {cycle}"
-                fixed = line_unit(state, step_size(du, dv, words), discount, fresh, controls, words)
-                assert value == fixed, f"{where}, but the fixed model has {fixed} for {case}"
-                # The float model does not cap a step at what the line format holds.
-                if max(abs(du), abs(dv)) * 2.0 ** (words.line - words.flow) <= limit:
-                    size, exact = (
-                        step_size(float(du), float(dv), words),
-                        controls._replace(line_threshold=float(alpha)),
-                    )
-                    real = np.clip(
-                        line_unit(float(state), size, discount, fresh, exact, words), -limit - 1, limit
-                    )
-                    assert abs(value - real) <= bound, f"{where}; float has {real}"
+            fixed = model(case, int, controls, words)
+            real = np.clip(model(case, float, controls, words), -limit - 1, limit)
+            # The float model does not cap a step at what the line format holds.
+            capped = max(abs(case["du"]), abs(case["dv"])) * 2.0**finer > limit
+            for index, name in enumerate(OUTPUTS):
+                where = f"{name} is {got[index]} at cycle {cycle}"
+                assert got[index] == fixed[index], (
+                    f"{where}, but the fixed model has {fixed[index]} for {case}"
+                )
+                assert capped or abs(got[index] - real[index]) <= bound, f"{where}; float has {real[index]}"

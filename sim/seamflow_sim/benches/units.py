@@ -1,7 +1,6 @@
 """One flow unit, and one line unit, with a named port for every signal."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import Any
 
 from amaranth.hdl import Module, ShapeLike, signed
@@ -9,20 +8,24 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import shared_controls
 from seamflow_golden.spec.words import Words
-from seamflow_hdl.blocks.flow_unit import Link, Term, Vector, flow_unit, inflow
-from seamflow_hdl.blocks.line_unit import line_unit, step_size
-from seamflow_hdl.engine.ports import controls_layout
-from seamflow_hdl.lib.pipeline import Pipeline, Timed, ready
+from seamflow_hdl.blocks.flow_unit import Link, flow_unit, inflow
+from seamflow_hdl.blocks.line_unit import fresh_line_unit, line_unit, step_size, threshold
+from seamflow_hdl.blocks.signals import Matrix, Term, Vector
+from seamflow_hdl.engine.ports import controls_layout, term_layout
+from seamflow_hdl.lib.pipeline import Pipeline, Timed
+from seamflow_hdl.lib.records import Sides
+from seamflow_hdl.lib.steady import Steady
 
 SIDES = ("west", "east", "north", "south")
 
 
 class Unit(wiring.Component):
-    """The inputs are taken on `valid`, and the outputs are right on `done`. Controls stay steady."""
+    """The inputs are taken on `valid`, and the outputs are right on `done`. The controls stay steady."""
 
-    def __init__(self, config: Config, outputs: Mapping[str, ShapeLike], controls: list[str]) -> None:
-        self.config, self.outputs = config, outputs
+    def __init__(self, config: Config, outputs: dict[str, ShapeLike], controls: list[str]) -> None:
+        self.config, self.controls = config, controls
         steady = {name: controls_layout(config).members[name] for name in controls}
         ports = {name: In(shape) for name, shape in {"valid": 1, **self.inputs(config), **steady}.items()}
         super().__init__(ports | {name: Out(shape) for name, shape in {"done": 1, **outputs}.items()})
@@ -32,21 +35,24 @@ class Unit(wiring.Component):
     def inputs(config: Config) -> dict[str, ShapeLike]: ...
 
     @abstractmethod
-    def datapath(self, given: dict[str, Timed], words: Words) -> list[Timed]: ...
+    def datapath(self, pipeline: Pipeline, controls: Steady, words: Words) -> dict[str, Timed]:
+        """The value of each output."""
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pipeline = Pipeline(m, self.valid, self.config.hardware.clocks_per_pair)
-        results = self.datapath(
-            {name: pipeline.tap(getattr(self, name)) for name in self.inputs(self.config)},
-            Words.of(self.config),
-        )
-        time = ready(*results)
+        formats = shared_controls(self.config)
+        controls = {
+            name: pipeline.steady(getattr(self, name), formats[name].fraction) for name in self.controls
+        }
+        results = self.datapath(pipeline, Steady.of(controls), Words.of(self.config))
+        time = max(result.time for result in results.values())
         m.d.comb += self.done.eq(pipeline.valid(time))
-        m.d.comb += [
-            getattr(self, name).eq(r.at(time).value) for name, r in zip(self.outputs, results, strict=True)
-        ]
+        m.d.comb += [getattr(self, name).eq(result.at(time).value) for name, result in results.items()]
         return m
+
+    def vector(self, pipeline: Pipeline, prefix: str, fraction: int) -> Vector:
+        return Vector(*(pipeline.tap(getattr(self, prefix + part), fraction=fraction) for part in "uv"))
 
 
 class FlowUnit(Unit):
@@ -56,28 +62,26 @@ class FlowUnit(Unit):
 
     @staticmethod
     def inputs(config: Config) -> dict[str, ShapeLike]:
-        formats = config.formats
-        flow, offset, gain = signed(formats.flow.bits), signed(formats.offset.bits), formats.gain
-        inputs = {
-            "u": flow,
-            "v": flow,
-            "gxx": gain,
-            "gxy": signed(gain),
-            "gyy": gain,
-            "cu": offset,
-            "cv": offset,
-        }
+        flow = signed(config.formats.flow.bits)
+        inputs = {"u": flow, "v": flow, **term_layout(config).members}
         for side in SIDES:
             inputs |= {f"{side}_u": flow, f"{side}_v": flow, f"{side}_cut": 1, f"{side}_absent": 1}
         return inputs
 
-    def datapath(self, given: dict[str, Timed], words: Words) -> list[Timed]:
-        links = []
-        for side in SIDES:
-            step = Vector(*((given[f"{side}_{part}"] - given[part]).reg(f"d{part}") for part in "uv"))
-            links.append(Link(step, given[f"{side}_cut"], given[f"{side}_absent"]))
-        term = Term(*(given[name] for name in Term._fields))
-        return list(flow_unit(Vector(given["u"], given["v"]), inflow(links, self), term, self, words))
+    def datapath(self, pipeline: Pipeline, controls: Steady, words: Words) -> dict[str, Timed]:
+        w = self.vector(pipeline, "", words.flow.fraction)
+
+        def link(side: str) -> Link:
+            step = (self.vector(pipeline, f"{side}_", words.flow.fraction) - w).reg("step")
+            cut, absent = (pipeline.tap(getattr(self, f"{side}_{flag}")) for flag in ("cut", "absent"))
+            return Link(step, cut, absent)
+
+        entries = (
+            pipeline.tap(entry, fraction=words.gain.fraction) for entry in (self.gxx, self.gxy, self.gyy)
+        )
+        term = Term(Matrix(*entries), self.vector(pipeline, "c", words.offset.fraction))
+        moved = flow_unit(w, inflow(Sides(*SIDES).map(link), controls, words), term, controls, words)
+        return {"next_u": moved.u, "next_v": moved.v}
 
 
 class LineUnit(Unit):
@@ -90,9 +94,11 @@ class LineUnit(Unit):
         step = signed(config.formats.flow.bits + 1)
         return {"state": signed(config.formats.line.bits), "du": step, "dv": step, "discount": 2}
 
-    def datapath(self, given: dict[str, Timed], words: Words) -> list[Timed]:
-        size = step_size(Vector(given["du"], given["dv"]), words)
-        return [
-            line_unit(state, size, given["discount"], self, words).reg("line")
-            for state in (given["state"], None)
-        ]
+    def datapath(self, pipeline: Pipeline, controls: Steady, words: Words) -> dict[str, Timed]:
+        p = pipeline.tap(self.state, fraction=words.line.fraction)
+        size = step_size(self.vector(pipeline, "d", words.flow.fraction), words)
+        limit = threshold(pipeline.tap(self.discount), controls, words)
+        return {
+            "next_state": line_unit(p, size, limit, controls, words).reg("p"),
+            "fresh_state": fresh_line_unit(size, limit, words).reg("fresh_p"),
+        }

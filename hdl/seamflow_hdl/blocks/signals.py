@@ -1,0 +1,32 @@
+"""The records that pass between the blocks. Their symbols are those of docs/theory.md."""
+
+from ..lib.pipeline import Timed
+from ..lib.records import Record
+
+
+class Vector(Record):
+    """A flow, or anything else with a part to the right and a part downwards."""
+
+    u: Timed
+    v: Timed
+
+
+class Matrix(Record):
+    """A symmetric 2x2 matrix."""
+
+    xx: Timed
+    xy: Timed
+    yy: Timed
+
+    def __matmul__(self, w: Vector) -> Vector:
+        """The four products that make this matrix times `w`, for `multiplied` to build."""
+        return Vector(u=self.xx * w.u + self.xy * w.v, v=self.xy * w.u + self.yy * w.v)
+
+
+class Term(Record):
+    """All that a flow unit knows of the frames."""
+
+    gain: Matrix
+    """G."""
+    offset: Vector
+    """c, in pixels."""

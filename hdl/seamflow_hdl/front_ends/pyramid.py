@@ -1,0 +1,92 @@
+"""The pyramid model's front end: a warp, three robust constraints, and line units that start afresh."""
+
+from functools import partial
+
+from seamflow_golden.blocks.confidence import MOST_DOUBT
+from seamflow_golden.spec.config import Config
+from seamflow_golden.spec.controls import WEIGHT_OFF
+from seamflow_golden.spec.words import BRIGHTNESS_FLOOR, Words
+
+from ..blocks.array import Cells, LineUnits
+from ..blocks.confidence import doubt
+from ..blocks.data_term import Constraint, Sums, Weight, constraint_sums, robust
+from ..blocks.derivatives import Blend, Derivatives, blend, derivatives
+from ..blocks.signals import Vector
+from ..blocks.thresholds import Evidence, discounts, violation
+from ..blocks.warp import warp
+from ..lib.arithmetic import magnitude
+from ..lib.casts import clamped
+from ..lib.line_buffer import carry
+from ..lib.pipeline import Timed, mux
+from ..lib.raster import raster_of
+from ..lib.records import Pair, Record
+from ..lib.row_ring import RowRing
+from ..lib.sharing import fold
+from ..lib.steady import Steady
+from ..lib.window import Window, windows
+from .common import Prepared, data_terms
+
+
+class _Pixel(Record):
+    blend: Blend
+    grey: Timed
+    seen: Timed
+
+
+class _Constraints(Record):
+    """Something for each constraint: that the brightness is kept, and that each part of its gradient is."""
+
+    brightness: object
+    gradient_x: object
+    gradient_y: object
+
+
+def prepare(
+    first: Pair[Timed], prior: Pair[Vector], ring: RowRing, controls: Steady, config: Config
+) -> Prepared:
+    words = Words.of(config)
+    warped = warp(first, prior, ring, controls, config.hardware, words)
+    pixels = first.map(blend, warped.pixels).map(_Pixel, first, warped.seen)
+    around = windows("data_term", pixels, controls.odd_width)
+    raster = raster_of(around)
+    controls = controls.copied_into(raster)
+
+    e = around.map(lambda window: derivatives(window.of("blend"), words))
+    usable = around.map(lambda window: _usable(window.of("seen")))
+    sums = fold(lambda e, usable: _sums(e, usable, controls, words), e, usable)
+    anchor = carry("w0", warped.anchor, raster, sums.left.time - 2)
+    terms = data_terms(sums, anchor, controls, words)
+
+    # After the warp, the starting flow is already in the frames' difference.
+    evidence = around.map(lambda window: window.map(lambda p: Evidence(p.grey, violation(p.blend.change))))
+    lines = LineUnits(discounts(evidence, controls), state=None)
+    flow = carry("prior", prior, raster, terms.time)
+    return Prepared(Cells(flow, terms, lines), _doubt(e.left, usable.left, words))
+
+
+def _usable(seen: Window[Timed]) -> Timed:
+    """A pixel has constraints if the warp has seen it and its four neighbours."""
+    return (seen.here & seen.west & seen.east & seen.north & seen.south).reg("usable")
+
+
+def _sums(e: Derivatives, usable: Timed, controls: Steady, words: Words) -> Sums:
+    brightness = Weight(controls.brightness, usable & (controls.brightness < WEIGHT_OFF))
+    gradient = Weight(controls.gradient, usable & (controls.gradient < WEIGHT_OFF))
+    brightness_floor = usable.pipeline.constant(BRIGHTNESS_FLOOR)
+    gradient_floor = clamped(controls.gradient_floor, low=1)
+    constraints = _Constraints(
+        brightness=Constraint(e.ex, e.ey, e.et),
+        gradient_x=Constraint(e.exx, e.exy, e.etx),
+        gradient_y=Constraint(e.exy, e.eyy, e.ety),
+    )
+    weights = _Constraints(brightness, gradient, gradient)
+    floors = _Constraints(brightness_floor, gradient_floor, gradient_floor)
+    weighted = fold(partial(robust, words=words), constraints, weights, floors)
+    return constraint_sums(weighted.values())
+
+
+def _doubt(e: Derivatives, usable: Timed, words: Words) -> Timed:
+    """Judged by the gradient constraints, which a change of light leaves alone."""
+    size = magnitude(e)
+    judged = doubt([size.etx, size.ety], [size.exx, size.eyy, 2 * size.exy], words)
+    return mux(usable, judged, MOST_DOUBT).reg("doubt")
