@@ -17,7 +17,7 @@ from seamflow import interrupts
 from seamflow.io.flow_files import shorter_than
 from seamflow.io.frames import Clip, Picture, Source
 from seamflow.overlap import overlapped, usual_threads
-from seamflow.result import Result
+from seamflow.result import Cleaning, Result
 from seamflow.segments import Segmenter
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
@@ -44,7 +44,7 @@ def track(
     preset: str | None = None,
     config: Config | str | PathLike[str] | None = None,
     grid: int | None = None,
-    clean: bool = True,
+    clean: Cleaning = True,
     size: tuple[int, int] | None = None,
     scale: float | None = None,
     span: slice | None = None,
@@ -65,13 +65,15 @@ def track(
         preset: "default", "quality", "small" or "chip".
         config: a `Config` in place of the preset, or a TOML file of changes to it.
         grid: 1, 2 or 4 pixels between the engine's vectors, in place of the configuration's `settings.grid`.
-        clean: whether `flow` is cleaned, or is `raw_flow`.
+        clean: True cleans `flow` at the frame's size, "fast" at the grid's size, and False leaves it raw.
         size: (width, height) to resize the frames to. Flow is in pixels of the resized frames.
         scale: a factor to resize them by.
         span: the frames to use, as in `slice(100, 200, 2)`.
         black, white: the sample values at the ends of the grey scale, in place of those found from the frames.
         waves: a VCD file for the rtl engine's waveforms.
     """
+    if clean not in (True, "fast", False):
+        raise InputError(f'clean must be True, "fast" or False, not {clean!r}')
     config = choose_config(preset, config)
     if grid is not None:
         config = config.replace({"settings.grid": grid})
@@ -175,7 +177,7 @@ class _Job(NamedTuple):
 def results(
     frames: Iterable[NDArray[np.uint8]],
     engine: Engine,
-    clean: bool,
+    clean: Cleaning,
     threads: int = 0,
     with_confidence: bool = False,
 ) -> Generator[Result, None, None]:

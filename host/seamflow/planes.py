@@ -48,3 +48,57 @@ def squared_gradient(plane: Plane) -> Plane:
     along *= along
     along += down * down
     return along
+
+
+@compiled
+def repeat_edges(plane: Plane, margin: int) -> None:
+    """Fill the outer `margin` rows and columns of a plane from the nearest pixels inside them."""
+    height, width = plane.shape
+    for y in range(margin, height - margin):
+        for x in range(margin):
+            plane[y, x], plane[y, width - 1 - x] = plane[y, margin], plane[y, width - 1 - margin]
+    for y in range(margin):
+        copy_row(plane[margin], plane[y])
+        copy_row(plane[height - 1 - margin], plane[height - 1 - y])
+
+
+@compiled
+def rows_of(motion: Motion, start: int, stop: int) -> Motion:
+    """A contiguous copy of a band. Loops over a slice would not vectorise."""
+    band = np.empty((2, stop - start, motion.shape[2]), f32)
+    for part in range(2):
+        for y in range(start, stop):
+            copy_row(motion[part, y], band[part, y - start])
+    return band
+
+
+@compiled
+def copy_row(source: NDArray, target: NDArray) -> None:
+    """Fill `target` from the start of `source`. Numba's own slice assignment is many times slower."""
+    for x in range(len(target)):
+        target[x] = source[x]
+
+
+@compiled
+def shifted_row(source: NDArray, start: int, target: NDArray) -> None:
+    """Set target[x] to source[start + x], or to the nearer end of `source` where that is outside it."""
+    first_inside = min(max(-start, 0), len(target))
+    first_beyond = min(max(len(source) - start, first_inside), len(target))
+    target[:first_inside] = source[0]
+    copy_row(source[start + first_inside :], target[first_inside:first_beyond])
+    target[first_beyond:] = source[-1]
+
+
+@compiled
+def box_mean(plane: Plane) -> Plane:
+    """The mean over 3x3 pixels."""
+    height, width = plane.shape
+    means, columns = np.empty((height, width), f32), np.empty(width + 2, f32)
+    for y in range(height):
+        above, here, below, out = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)], means[y]
+        for x in range(width):
+            columns[x + 1] = above[x] + here[x] + below[x]
+        columns[0], columns[width + 1] = columns[1], columns[width]
+        for x in range(width):
+            out[x] = (columns[x] + columns[x + 1] + columns[x + 2]) * f32(1 / 9)
+    return means

@@ -1,14 +1,33 @@
 """What Seamflow gives for one pair of frames."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import wraps
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seamflow import cleanup
-from seamflow.grid import enlarge, enlarge_lines
+from seamflow.grid import enlarge, enlarge_labels, enlarge_lines
 from seamflow.segments import MovingObject, Segmenter
 from seamflow_golden.field import Field
+
+Cleaning = bool | Literal["fast"]
+"""True cleans at the frame's size, "fast" at the grid's size and with fewer steps, and False not at all."""
+Value = TypeVar("Value")
+
+
+def _remembered(method: Callable[["Result"], Value]) -> Callable[["Result"], Value]:
+    """Work a value out once. In Python 3.11, `cached_property` would make all results share one lock."""
+
+    @wraps(method)
+    def recall(result: "Result") -> Value:
+        if method.__name__ not in vars(result):
+            vars(result)[method.__name__] = method(result)
+        value: Value = vars(result)[method.__name__]
+        return value
+
+    return recall
 
 
 class Result:
@@ -22,7 +41,7 @@ class Result:
         first: NDArray[np.uint8],
         second: NDArray[np.uint8],
         field: Field,
-        clean: bool,
+        clean: Cleaning,
         segmenter: Segmenter,
         index: int,
     ) -> None:
@@ -36,42 +55,59 @@ class Result:
         """(ceil(H / grid), ceil(W / grid), 2): the engine's own vectors, in pixels of the frame."""
         self.cycles = field.cycles
         """Simulated clock cycles since the previous result, or the start. None unless the engine is rtl."""
-        self._field, self._segmenter = field, segmenter
-        self._cleaned = None
-        if clean:
-            # A coarse level's confidence misjudges fine patterns, which the frames themselves can settle.
-            weights = field.confidence if field.grid == 1 else None
-            self._cleaned = cleanup.clean(first, second, self.raw_flow, self.lines, weights)
+        self.working_flow = field.flow
+        """`flow` at the size at which it was cleaned, or not cleaned, and still in pixels of the frame."""
+        self.working_grid = field.grid
+        """Pixels between the vectors of `working_flow`: 1 after the full clean-up, and otherwise `grid`."""
+        if clean == "fast":
+            self.working_flow = cleanup.clean_fast(first, second, field.flow, field.grid)
+        elif clean:
+            self.working_flow, self.working_grid = cleanup.clean(first, second, field.flow, field.grid), 1
+        self._field, self._cleaned, self._segmenter = field, bool(clean), segmenter
 
     def __repr__(self) -> str:
         return f"<Result of pair {self.index}, {self.first.shape[1]}x{self.first.shape[0]}>"
 
     @property
+    @_remembered
     def flow(self) -> NDArray[np.float32]:
         """(H, W, 2) pixels, x right then y down, from the first frame to the second."""
-        return self.raw_flow if self._cleaned is None else self._cleaned
+        return self._enlarged(self.working_flow) if self._cleaned else self.raw_flow
 
-    @cached_property
+    @property
+    @_remembered
     def raw_flow(self) -> NDArray[np.float32]:
         """(H, W, 2): `flow` before cleaning."""
         return enlarge(self.grid_flow, self.grid, self.first.shape)
 
-    @cached_property
+    @property
+    @_remembered
     def lines(self) -> NDArray[np.bool_]:
         """(H, W, 2): the link to the right, and the link below, is cut."""
         return enlarge_lines(self._field.lines, self.grid, self.first.shape)
 
-    @cached_property
+    @property
+    @_remembered
     def raw_confidence(self) -> NDArray[np.float32]:
         """(H, W): the engine's own confidence in `raw_flow`."""
         return enlarge(self._field.confidence, self.grid, self.first.shape)
 
-    @cached_property
+    @property
+    @_remembered
     def confidence(self) -> NDArray[np.float32]:
         """(H, W), from 0 to 1: how far to trust `flow`."""
-        if self._cleaned is None:
+        if not self._cleaned:
             return self.raw_confidence
-        return cleanup.confidence(self.first, self.second, self.flow)
+        return self._enlarged(
+            cleanup.confidence(self.first, self.second, self.working_flow, self.working_grid)
+        )
+
+    @property
+    @_remembered
+    def hidden(self) -> NDArray[np.bool_]:
+        """(H, W): the second frame does not show this pixel, as it is covered or has left the frame."""
+        hidden = cleanup.hidden(self.first, self.second, self.working_flow, self.working_grid)
+        return enlarge_labels(hidden, self.working_grid, self.first.shape)
 
     @property
     def segments(self) -> NDArray[np.int32]:
@@ -83,8 +119,12 @@ class Result:
         """A record for each moving segment."""
         return self._segmentation[1]
 
-    @cached_property
+    @property
+    @_remembered
     def _segmentation(self) -> tuple[NDArray[np.int32], list[MovingObject]]:
         return self._segmenter.step(
             self.first, self.second, self.flow, self.lines, self.confidence, self.index
         )
+
+    def _enlarged(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        return enlarge(values, self.working_grid, self.first.shape)

@@ -113,6 +113,7 @@ def test_a_configuration_may_be_a_preset_an_object_or_a_file(tmp_path):
         ({"waves": "a.vcd"}, "only the rtl engine"),
         ({"preset": "fast"}, "choose from default"),
         ({"preset": "chip", "config": Config()}, "not both"),
+        ({"clean": "quick"}, 'True, "fast" or False'),
         ({"scale": 0}, "positive"),
     ],
 )

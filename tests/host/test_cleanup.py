@@ -1,21 +1,24 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
 
 import seamflow
 from seamflow import scenes
-from seamflow.cleanup import clean, confidence
-from seamflow.cleanup.tiles import tile_fields
-from seamflow.cleanup.trust import assess
+from seamflow.cleanup import clean, clean_fast, confidence, hidden
+from seamflow.cleanup.tiles import Tiling, tile_fields
 from seamflow.datasets import endpoint_error, find_pairs
-from seamflow.matching import Pair
-from seamflow.planes import planar
 from seamflow.scenes import Layer, Scene
 from seamflow_golden.errors import InputError
 
 
 def error(flow, scene, where=np.s_[:]):
     return np.linalg.norm(flow - scene.flow(0), axis=-1)[where].mean()
+
+
+def overlap(found, true):
+    return (found & true).sum() / (found | true).sum()
 
 
 def noise(shape, seed=0):
@@ -83,24 +86,16 @@ def test_an_occlusion_is_filled_from_the_surface_behind(ground):
 
 def test_hidden_pixels_are_found():
     scene = Scene(160, 120, (Layer((-3, 0)), Layer((4, 0), size=(40, 40))))
-    motion = planar(scene.flow(0))
-    hidden = ~assess(Pair(*scene.frames, motion), motion).visible
-    assert (hidden & scene.occluded(0)).sum() > 0.85 * (hidden | scene.occluded(0)).sum()
+    assert overlap(hidden(*scene.frames, scene.flow(0)), scene.occluded(0)) > 0.85
 
 
 def test_a_tiles_field_follows_the_trusted_side_of_a_boundary():
     motion = np.zeros((2, 64, 64), np.float32)
     motion[0, :, 24:] = 5
     trust = np.ones((64, 64), np.float32)
-    assert abs(tile_fields(motion, trust, 64, 0)[0] - 5).max() < 0.05
+    assert abs(tile_fields(motion, trust, Tiling(64, 0))[0] - 5).max() < 0.05
     trust[:, 24:] = 0.1
-    assert abs(tile_fields(motion, trust, 64, 0)).max() < 0.05
-
-
-def test_true_lines_keep_a_faint_boundary_sharper():
-    scene = scenes.square(64, 64, 24, (0.5, 0), noise=2)
-    with_lines, without = (clean(*scene.frames, scene.flow(0), lines) for lines in (scene.lines(0), None))
-    assert error(with_lines, scene) < error(without, scene)
+    assert abs(tile_fields(motion, trust, Tiling(64, 0))).max() < 0.05
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (2, 2), (11, 11), (8, 301), (67, 45)])
@@ -119,11 +114,45 @@ def test_still_frames_stay_exactly_still_and_any_frames_stay_finite(shape):
 
 def test_inputs_are_left_alone_and_their_layout_does_not_matter():
     scene = scenes.movers(160, 120)
-    arrays = [*scene.frames, scene.flow(0), scene.lines(0), np.ones((120, 160), np.float32)]
+    arrays = [*scene.frames, scene.flow(0)]
     locked = [np.asfortranarray(array) for array in arrays]
     for array in locked:
         array.flags.writeable = False
     assert (clean(*locked) == clean(*arrays)).all()
+
+
+@pytest.mark.parametrize("grid", [1, 2, 4])
+def test_fast_cleaning_works_at_the_grids_size_and_gains(grid):
+    scene = scenes.demo(321, 243)
+    result = seamflow.estimate(*scene.frames, grid=grid, clean="fast")
+    assert (result.working_grid, result.working_flow.shape) == (grid, result.grid_flow.shape)
+    assert result.flow.shape[:2] == result.confidence.shape == result.hidden.shape == (243, 321)
+    assert error(result.flow, scene) < 0.85 * error(result.raw_flow, scene)
+    assert len(result.objects) == 3
+
+
+@pytest.fixture
+def opencv_threads():
+    before = cv2.getNumThreads()
+    yield cv2.setNumThreads
+    cv2.setNumThreads(before)
+
+
+def test_results_do_not_depend_on_threads(opencv_threads):
+    scene = scenes.demo(333, 401)
+    flow = seamflow.estimate(*scene.frames, grid=2, clean=False).grid_flow
+
+    def everything(_=None):
+        cleaned = clean(*scene.frames, flow, 2)
+        verdicts = confidence(*scene.frames, cleaned), hidden(*scene.frames, cleaned)
+        return [array.tobytes() for array in (cleaned, clean_fast(*scene.frames, flow, 2), *verdicts)]
+
+    opencv_threads(1)
+    alone = everything()
+    for threads in (2, 7):
+        opencv_threads(threads)
+        with ThreadPoolExecutor(2) as pool:
+            assert all(outcome == alone for outcome in pool.map(everything, range(2)))
 
 
 def test_confidence_singles_out_the_errors():
@@ -147,7 +176,7 @@ def test_confidence_is_high_on_texture_and_low_on_a_cut_or_a_noisy_wall():
         ({"flow": np.zeros((9, 8, 2))}, r"flow must have shape \(8, 9, 2\)"),
         ({"second": noise((8, 8))}, "second frame"),
         ({"first": noise((8, 9, 3))}, "grey"),
-        ({"lines": np.zeros((8, 9), bool)}, "lines"),
+        ({"grid": 2}, r"flow must have shape \(4, 5, 2\)"),
         ({"first": noise((1, 40_000))}, "32,000"),
     ],
 )

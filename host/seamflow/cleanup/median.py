@@ -1,87 +1,158 @@
 """A weighted vector median, which moves motion boundaries onto image edges and fills occlusions."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from seamflow.matching import Pair
-from seamflow.planes import Mask, Motion, Plane, compiled, f32, padded
+from seamflow.cleanup.matching import Pair, sample
+from seamflow.cleanup.trust import Assessment
+from seamflow.cores import in_bands
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, shifted_row
 
-STEPS = (8, 3, 1)
-"""Pixels between the taps of each 3x3 median. Together they reach 12 pixels each way."""
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
 CHANGE = 0.2
 """Pixels. The median has overruled a vector that it moves by more."""
-LEAST_AREA, WORSE = 8, 1.3
-"""An overruled region is put back if it has this many pixels and now matches this many times worse."""
+LEAST_AREA, WORSE, SLACK = 8, 1.3, 0.15
+"""An overruled region is put back if it has LEAST_AREA pixels, and its grey levels now differ WORSE times
+as much as they did, plus SLACK times the noise."""
+TAPS = 9
+RUN = 64
+"""Pixels that are voted on at a time. All their taps fit the first-level cache."""
+CACHE_LINE = 16
+"""In 32-bit values."""
 
 
-def weighted_median(pair: Pair, motion: Motion, trust: Plane, visible: Mask) -> Motion:
-    """Each pixel takes the most central of the vectors around it.
+def weighted_median(
+    pair: Pair, trend: Motion, detail: Motion, assessment: Assessment, steps: Sequence[int]
+) -> Motion:
+    """Each pixel takes the most central of the 3x3 vectors around it, for each spacing in `steps`.
 
     A vector's say is its trust times the likeness of its pixel. A hidden pixel has next to no trust, so
     it joins a visible surface that it looks like. Of two such it prefers the one behind, which we take
     to be the one that moves more like most of the frame.
     """
-    usual_u, usual_v = (f32(np.median(plane[::8, ::8])) for plane in motion)
-    voted = motion
-    for step in STEPS:
-        planes = padded(voted, step), padded(trust, step), padded(pair.first, step)
-        voted, trust = _vote(*planes, visible, usual_u, usual_v)
-    np.copyto(voted, motion, where=_wronged(pair, motion, voted, visible))
+    trust, visible = assessment
+    stride = max(1, min(visible.shape) // 32)
+    usual = np.median(detail[:, ::stride, ::stride].reshape(2, -1), axis=1)
+    voted = detail
+    for step in steps:
+        chosen, support = np.empty_like(voted), np.empty_like(trust)
+        in_bands(_vote, trust.shape, voted, trust, pair.first, visible, usual, step, chosen, support)
+        voted, trust = chosen, support
+
+    # A small object is outvoted although it is right. One pixel cannot show that, but a region can.
+    overruled, loss = np.empty(visible.shape, np.uint8), np.empty_like(trust)
+    in_bands(_find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss)
+    count, regions = cv2.connectedComponents(overruled, connectivity=4)
+    _put_back(np.flatnonzero(overruled.view(bool)), regions.ravel(), count, loss.ravel(), detail, voted)
     return voted
-
-
-def _wronged(pair: Pair, before: Motion, after: Motion, visible: Mask) -> Mask:
-    """The regions that were outvoted but right: small objects. One pixel cannot show that; a region can."""
-    overruled = visible & (abs(before - after).sum(0) > CHANGE)
-    count, regions = cv2.connectedComponents(overruled.view(np.uint8), connectivity=4)
-    pixels = np.flatnonzero(overruled)
-    region = regions.take(pixels)
-    was, now = (np.bincount(region, abs(pair.difference(m).take(pixels)), count) for m in (before, after))
-    area = np.bincount(region, minlength=count)
-    return ((area >= LEAST_AREA) & (now > WORSE * was + area * pair.tolerance / 10)).take(regions)
 
 
 @compiled
 def _vote(
-    motion: Motion, trust: Plane, guide: Plane, visible: Mask, usual_u: f32, usual_v: f32
-) -> tuple[Motion, Plane]:
-    """One median of nine taps, as far apart as the planes are padded; and the mean say behind it."""
+    top: int,
+    bottom: int,
+    detail: Motion,
+    trust: Plane,
+    first: Plane,
+    visible: Mask,
+    usual: np.ndarray,
+    step: int,
+    chosen: Motion,
+    support: Plane,
+) -> None:
+    """One median of nine taps. `support` is the mean say behind it, which is the next median's trust."""
     height, width = visible.shape
-    step = (len(guide) - height) // 2
-    chosen, support = np.empty((2, height, width), f32), np.zeros((height, width), f32)
-    u, v, say, spread = (
-        np.empty((9, width), f32),
-        np.empty((9, width), f32),
-        np.empty((9, width), f32),
-        np.empty((9, width), f32),
-    )
-    for y in range(height):
-        own = guide[y + step, step:]
-        for n in range(9):
-            tap = (n + 4) % 9  # the centre comes first, and so wins a tie
-            row, start = y + tap // 3 * step, tap % 3 * step
-            grey, weight = guide[row, start:], trust[row, start:]
-            tap_u, tap_v = motion[0, row, start:], motion[1, row, start:]
+    # Rows hold whole runs. With one more cache line, they do not all compete for one part of the cache.
+    taps = np.zeros((4, TAPS, -(-width // RUN) * RUN + CACHE_LINE), f32)
+    u, v, say, spread = taps[0], taps[1], taps[2], taps[3]
+    grey = np.empty(width, f32)
+    usual_u, usual_v = usual[0], usual[1]
+    for y in range(top, bottom):
+        own_grey, seen, total = first[y], visible[y], support[y]
+        total[:] = 0
+        for n in range(TAPS):
+            tap = (n + 4) % TAPS  # the centre comes first, and so wins a tie
+            row, right = min(max(y + (tap // 3 - 1) * step, 0), height - 1), (tap % 3 - 1) * step
+            tap_u, tap_v, tap_say = u[n, :width], v[n, :width], say[n, :width]
+            shifted_row(detail[0, row], right, tap_u)
+            shifted_row(detail[1, row], right, tap_v)
+            shifted_row(trust[row], right, tap_say)
+            shifted_row(first[row], right, grey)
             for x in range(width):
-                unlike = (grey[x] - own[x]) / f32(LIKENESS)
-                say[n, x] = weight[x] / (f32(1) + unlike * unlike) ** 2
-                support[y, x] += say[n, x] / f32(9)
-            for x in range(width):
+                unlike = (grey[x] - own_grey[x]) / f32(LIKENESS)
+                weight = tap_say[x] / (f32(1) + unlike * unlike) ** 2
+                total[x] += weight / f32(TAPS)
                 unusual = abs(tap_u[x] - usual_u) + abs(tap_v[x] - usual_v)
-                say[n, x] /= f32(1) if visible[y, x] else f32(1) + unusual
-            for x in range(width):
-                u[n, x], v[n, x], spread[n, x] = tap_u[x], tap_v[x], 0
-            for other in range(n):
-                for x in range(width):
-                    distance = abs(u[n, x] - u[other, x]) + abs(v[n, x] - v[other, x])
-                    spread[n, x] += say[other, x] * distance
-                    spread[other, x] += say[n, x] * distance
-        for n in range(1, 9):
-            for x in range(width):
-                if spread[n, x] < spread[0, x]:
-                    spread[0, x], u[0, x], v[0, x] = spread[n, x], u[n, x], v[n, x]
+                tap_say[x] = weight / (f32(1) + f32(not seen[x]) * unusual)
+        _spreads(u, v, say, width, spread)
+        _least(u, spread, chosen[0, y])
+        _least(v, spread, chosen[1, y])
+
+
+@compiled
+def _spreads(u: Plane, v: Plane, say: Plane, width: int, spread: Plane) -> None:
+    """A tap's spread is the sum of its distances to the others, each weighted by the other's say."""
+    for left in range(0, width, RUN):
+        for n in range(TAPS):
+            for offset in range(RUN):
+                x, total = np.uint64(left + offset), f32(0)
+                for other in range(TAPS):
+                    total += say[other, x] * (abs(u[n, x] - u[other, x]) + abs(v[n, x] - v[other, x]))
+                spread[n, x] = total
+
+
+@compiled
+def _least(taps: Plane, spread: Plane, out: np.ndarray) -> None:
+    """For each pixel of a row, the value of the tap with the least spread."""
+    for x in range(len(out)):
+        best, least = taps[0, x], spread[0, x]
+        for n in range(1, TAPS):
+            value, its_spread = taps[n, x], spread[n, x]
+            best = value if its_spread < least else best
+            least = min(its_spread, least)
+        out[x] = best
+
+
+@compiled
+def _find_overruled(
+    top: int,
+    bottom: int,
+    pair: Pair,
+    trend: Motion,
+    before: Motion,
+    after: Motion,
+    visible: Mask,
+    overruled: Plane,
+    loss: Plane,
+) -> None:
+    """Mark the visible vectors that the median changed. For those, `loss` is positive if they got worse."""
+    width = visible.shape[1]
+    for y in range(top, bottom):
         for x in range(width):
-            chosen[0, y, x], chosen[1, y, x] = u[0, x], v[0, x]
-    return chosen, support
+            change = abs(after[0, y, x] - before[0, y, x]) + abs(after[1, y, x] - before[1, y, x])
+            overruled[y, x] = visible[y, x] & (change > f32(CHANGE))
+        for x in range(width):
+            if overruled[y, x]:
+                base_x, base_y, grey = f32(x) + trend[0, y, x], f32(y) + trend[1, y, x], pair.first[y, x]
+                was = abs(sample(pair.second, base_x + before[0, y, x], base_y + before[1, y, x]) - grey)
+                now = abs(sample(pair.second, base_x + after[0, y, x], base_y + after[1, y, x]) - grey)
+                loss[y, x] = now - f32(WORSE) * was - f32(SLACK) * pair.noise
+
+
+@compiled
+def _put_back(
+    pixels: np.ndarray, regions: np.ndarray, count: int, loss: np.ndarray, before: Motion, after: Motion
+) -> None:
+    """Undo the median in each region that it made worse. `pixels` are the flat indices of all regions."""
+    areas, losses = np.zeros(count, np.int64), np.zeros(count)
+    for pixel in pixels:
+        areas[regions[pixel]] += 1
+        losses[regions[pixel]] += loss[pixel]
+    for part in range(2):
+        old, new = before[part].ravel(), after[part].ravel()
+        for pixel in pixels:
+            if areas[regions[pixel]] >= LEAST_AREA and losses[regions[pixel]] > 0:
+                new[pixel] = old[pixel]

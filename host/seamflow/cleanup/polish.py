@@ -1,110 +1,208 @@
 """The last fraction of a pixel: the flow network once more, with robust weights and a cubic warp.
 
-It lowers the sum of |gradient mismatch| over the visible pixels and SMOOTHNESS |flow step| over the
-links, by one round of reweighted least squares about the given flow.
+It lowers the sum of |gradient mismatch| over the visible pixels and of smoothness * |flow step| over the
+links, by one round of reweighted least squares about the given flow. Steps are measured less the trend's,
+so an even slope costs nothing.
 """
 
-import cv2
+from typing import NamedTuple
+
 import numpy as np
 
-from seamflow.matching import Pair
-from seamflow.planes import Mask, Motion, Plane, compiled, f32, padded
+from seamflow.cleanup.matching import Pair, spline_warp
+from seamflow.cores import in_bands
+from seamflow.planes import Mask, Motion, Plane, compiled, copy_row, f32, repeat_edges, rows_of
 
-SMOOTHNESS = 1.5
-TEXTURE = 3.0
-"""A constraint is divided by its gradient, and fades where that is below this many grey levels."""
-SMALL_MISMATCH, SMALL_STEP = 0.1, 0.02
-"""Pixels. Below these the two penalties are quadratic."""
-EDGE = 30.0
+SMALL_MISMATCH = 0.1
+"""Pixels. Below this the penalty on a mismatch is quadratic."""
+LARGE_STEP = 0.5
+"""Pixels. Above this the penalty on a step grows ever more slowly, which keeps boundaries sharp."""
+EDGE = 10.0
 """Grey levels. A step of this size halves a link's strength."""
-CUT = 0.2
-"""The share of its strength that a link keeps if the engine cut it."""
 OMEGA = 1.8
-SWEEPS = 24
-"""An even number, so that the last sweep lands in the array that the first one read."""
-DERIVATIVE = np.array([[1, -8, 0, 8, -1]], f32) / 12
+BAND = 180
+"""Rows. Shorter bands repeat more work in their halos, and taller ones fall out of the cache."""
+ANCHOR = 1e-6
+"""A pull towards the given vector, for a pixel that has neither texture nor links."""
 
 
-def polish(pair: Pair, motion: Motion, visible: Mask, lines: Mask | None) -> Motion:
-    warped = pair.warp(motion, cv2.INTER_CUBIC)
-    ex, ey = (_derivative((pair.first + warped) / 2, axis) for axis in "xy")
-    et = warped - pair.first
-    curvature = _derivative(ex, "x"), _derivative(ex, "y"), _derivative(ey, "y")
-    flow = padded(motion, 1)
-    links = _links(flow, padded(pair.first, 1))
-    if lines is not None:
-        np.multiply(links[:, 1:-1, 1:-1], CUT, out=links[:, 1:-1, 1:-1], where=lines)
-    units = _units(*curvature, _derivative(et, "x"), _derivative(et, "y"), visible, motion, links)
-    _relax(flow, links, units)
-    return flow[:, 1:-1, 1:-1]
+class Network(NamedTuple):
+    smoothness: float
+    small_step: float
+    """Pixels. Below this the penalty on a step is quadratic, so a smaller value makes flat areas stiffer."""
+    texture: float
+    """A constraint is divided by its gradient, and fades where that is below this multiple of the noise."""
+    sweeps: int
+    """An even number, so that the last sweep lands in the array that the first one read."""
 
 
-def _derivative(image: Plane, axis: str) -> Plane:
-    kernel = DERIVATIVE if axis == "x" else DERIVATIVE.T
-    return cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REPLICATE)
+def polish(pair: Pair, trend: Motion, detail: Motion, visible: Mask, network: Network) -> Motion:
+    """The polished flow, with the trend added back."""
+    polished = np.empty_like(detail)
+    in_bands(_polish, visible.shape, pair, trend, detail, visible, network, polished, most_rows=BAND)
+    return polished
 
 
 @compiled
-def _links(flow: Motion, grey: Plane) -> Motion:
-    """The strength of the link to the right of, and below, each padded pixel. Zero at the border."""
+def _polish(
+    top: int,
+    bottom: int,
+    pair: Pair,
+    trend: Motion,
+    detail: Motion,
+    visible: Mask,
+    network: Network,
+    polished: Motion,
+) -> None:
+    height, width = visible.shape
+    halo = network.sweeps + 2  # each sweep carries a change one row, and the derivatives reach two
+    start, stop = max(top - halo, 0), min(bottom + halo, height)
+
+    motion, flow = rows_of(trend, start, stop), np.empty((2, stop - start + 2, width + 2), f32)
+    for part in range(2):
+        for y in range(start, stop):
+            row, given = motion[part, y - start], detail[part, y]
+            for x in range(width):
+                row[x] += given[x]
+            copy_row(given, flow[part, y - start + 1, 1:-1])
+        repeat_edges(flow[part], 1)
+
+    first = pair.first[start:stop]
+    links = _links(flow, first, network)
+    texture = f32(network.texture) * pair.noise
+    units = _units(first, spline_warp(pair, motion, start), visible[start:stop], texture, flow, links)
+    _relax(flow, links, units, network.sweeps, top - start, bottom - start)
+
+    for part in range(2):
+        for y in range(top, bottom):
+            relaxed, base, out = flow[part, y - start + 1], trend[part, y], polished[part, y]
+            for x in range(width):
+                out[x] = relaxed[x + 1] + base[x]
+
+
+@compiled
+def _links(flow: Motion, grey: Plane, network: Network) -> Motion:
+    """The strength of the link to the right of, and below, each pixel of the padded flow."""
     links = np.zeros(flow.shape, f32)
     height, width = grey.shape
+    smoothness, floor = f32(network.smoothness), f32(network.small_step**2)
     for down in range(2):
         right = 1 - down
-        for y in range(1, height - 1 - down):
-            u, next_u = flow[0, y, 1:], flow[0, y + down, 1 + right :]
-            v, next_v = flow[1, y, 1:], flow[1, y + down, 1 + right :]
-            level, next_level, link = grey[y, 1:], grey[y + down, 1 + right :], links[down, y, 1:]
-            for x in range(width - 2 - right):
-                step = np.sqrt((next_u[x] - u[x]) ** 2 + (next_v[x] - v[x]) ** 2 + f32(SMALL_STEP**2))
-                link[x] = f32(SMOOTHNESS) / (step * (f32(1) + abs(next_level[x] - level[x]) / f32(EDGE)))
+        for y in range(height - down):
+            u, next_u = flow[0, y + 1, 1:], flow[0, y + 1 + down, 1 + right :]
+            v, next_v = flow[1, y + 1, 1:], flow[1, y + 1 + down, 1 + right :]
+            level, next_level, link = grey[y], grey[y + down, right:], links[down, y + 1, 1:]
+            for x in range(width - right):
+                step = np.sqrt((next_u[x] - u[x]) ** 2 + (next_v[x] - v[x]) ** 2 + floor)
+                at_boundary = f32(1) + step / f32(LARGE_STEP)
+                at_edge = f32(1) + abs(next_level[x] - level[x]) / f32(EDGE)
+                link[x] = smoothness / (step * at_boundary * at_edge)
     return links
 
 
 @compiled
 def _units(
-    exx: Plane, exy: Plane, eyy: Plane, ext: Plane, eyt: Plane, visible: Mask, start: Motion, links: Motion
+    first: Plane, warped: Plane, visible: Mask, texture: np.float32, flow: Motion, links: Motion
 ) -> np.ndarray:
-    """(H, 5, W): the symmetric M, and c, such that a pixel's best vector is M sum(link * neighbour) + c."""
+    """(H, 5, W): the symmetric M, and c, such that a pixel's best vector is M sum(link * neighbour) + c.
+
+    `warped` is padded by two pixels, and is overwritten.
+    """
     height, width = visible.shape
-    units = np.empty((height, 5, width), f32)
-    anchor = f32(1e-6)  # holds a pixel that has neither texture nor links
+    mean, change = warped, np.empty_like(warped)
     for y in range(height):
+        before, middle, gap = first[y], mean[y + 2, 2:], change[y + 2, 2:]
         for x in range(width):
-            xx, xy, yy, xt, yt = exx[y, x], exy[y, x], eyy[y, x], ext[y, x], eyt[y, x]
-            kx = f32(1) / (xx * xx + xy * xy + f32(TEXTURE**2))
-            ky = f32(1) / (xy * xy + yy * yy + f32(TEXTURE**2))
-            robust = f32(visible[y, x]) / np.sqrt(kx * xt * xt + ky * yt * yt + f32(SMALL_MISMATCH**2))
-            kx, ky = kx * robust, ky * robust
+            gap[x] = middle[x] - before[x]
+            middle[x] -= f32(0.5) * gap[x]
+    repeat_edges(mean, 2)
+    repeat_edges(change, 2)
 
-            juu = kx * xx * xx + ky * xy * xy + anchor
-            juv = kx * xx * xy + ky * xy * yy
-            jvv = kx * xy * xy + ky * yy * yy + anchor
-            u, v = start[0, y, x], start[1, y, x]
-            pull_u = juu * u + juv * v - kx * xx * xt - ky * xy * yt
-            pull_v = juv * u + jvv * v - kx * xy * xt - ky * yy * yt
-
-            total = links[0, y + 1, x] + links[0, y + 1, x + 1] + links[1, y, x + 1] + links[1, y + 1, x + 1]
-            inverse = f32(1) / ((juu + total) * (jvv + total) - juv * juv)
-            muu, muv, mvv = (jvv + total) * inverse, -juv * inverse, (juu + total) * inverse
-            units[y, 0, x], units[y, 1, x], units[y, 2, x] = muu, muv, mvv
-            units[y, 3, x], units[y, 4, x] = muu * pull_u + muv * pull_v, muv * pull_u + mvv * pull_v
+    units, slopes, terms = (
+        np.empty((height, 5, width), f32),
+        np.empty((5, width), f32),
+        np.empty((5, width), f32),
+    )
+    for y in range(height):
+        _derivatives(mean[y : y + 5], change[y : y + 5], slopes)
+        _data_term(slopes, visible[y], texture, terms)
+        u, v, out = flow[0, y + 1], flow[1, y + 1], units[y]
+        across, up, down = links[0, y + 1], links[1, y], links[1, y + 1]
+        for x in range(width):
+            juu, juv, jvv = terms[0, x], terms[1, x], terms[2, x]
+            terms[3, x] += juu * u[x + 1] + juv * v[x + 1]
+            terms[4, x] += juv * u[x + 1] + jvv * v[x + 1]
+        total = slopes[0]
+        for x in range(width):
+            total[x] = across[x] + across[x + 1] + up[x + 1] + down[x + 1]
+        for x in range(width):
+            juu, juv, jvv = terms[0, x] + total[x], terms[1, x], terms[2, x] + total[x]
+            inverse = f32(1) / max(juu * jvv - juv * juv, f32(1e-6) * juu * jvv)
+            out[0, x], out[1, x], out[2, x] = jvv * inverse, -juv * inverse, juu * inverse
+        for k in range(2):
+            for x in range(width):
+                out[3 + k, x] = out[k, x] * terms[3, x] + out[k + 1, x] * terms[4, x]
     return units
 
 
 @compiled
-def _relax(flow: Motion, links: Motion, units: np.ndarray) -> None:
-    """Over-relax the padded `flow` in place.
+def _derivatives(mean: Plane, change: Plane, out: Plane) -> None:
+    """Exx, Exy, Eyy, Ext and Eyt along the middle one of five padded rows."""
+    width = out.shape[1]
+    ey = np.empty(width + 4, f32)
+    for x in range(width + 4):
+        ey[x] = _slope(mean[0, x], mean[1, x], mean[3, x], mean[4, x])
+    for x in range(width):
+        out[0, x] = mean[2, x + 1] - f32(2) * mean[2, x + 2] + mean[2, x + 3]
+    for x in range(width):
+        out[1, x] = _slope(ey[x], ey[x + 1], ey[x + 3], ey[x + 4])
+    for x in range(width):
+        out[2, x] = mean[1, x + 2] - f32(2) * mean[2, x + 2] + mean[3, x + 2]
+    for x in range(width):
+        out[3, x] = _slope(change[2, x], change[2, x + 1], change[2, x + 3], change[2, x + 4])
+    for x in range(width):
+        out[4, x] = _slope(change[0, x + 2], change[1, x + 2], change[3, x + 2], change[4, x + 2])
+
+
+@compiled
+def _slope(
+    far_before: np.float32, before: np.float32, after: np.float32, far_after: np.float32
+) -> np.float32:
+    """The five-point derivative."""
+    return (f32(8) * (after - before) - (far_after - far_before)) * f32(1 / 12)
+
+
+@compiled
+def _data_term(slopes: Plane, visible: np.ndarray, texture: np.float32, out: Plane) -> None:
+    """Juu, Juv and Jvv, and the two components of the pull on a change of the vector, along a row."""
+    for x in range(len(visible)):
+        xx, xy, yy, xt, yt = slopes[0, x], slopes[1, x], slopes[2, x], slopes[3, x], slopes[4, x]
+        kx = f32(1) / (xx * xx + xy * xy + texture * texture)
+        ky = f32(1) / (xy * xy + yy * yy + texture * texture)
+        robust = f32(visible[x]) / np.sqrt(kx * xt * xt + ky * yt * yt + f32(SMALL_MISMATCH**2))
+        kx, ky = kx * robust, ky * robust
+        out[0, x] = kx * xx * xx + ky * xy * xy + f32(ANCHOR)
+        out[1, x] = kx * xx * xy + ky * xy * yy
+        out[2, x] = kx * xy * xy + ky * yy * yy + f32(ANCHOR)
+        out[3, x] = -(kx * xx * xt + ky * xy * yt)
+        out[4, x] = -(kx * xy * xt + ky * yy * yt)
+
+
+@compiled
+def _relax(flow: Motion, links: Motion, units: np.ndarray, sweeps: int, top: int, bottom: int) -> None:
+    """Over-relax the padded `flow` in place, as far as rows `top` to `bottom` need it.
 
     Sweeps alternate between two copies. That is red-black relaxation of two chequerboards at once, with
     rows that vectorise. Each sweep follows a row behind the one before, while those rows are in the cache.
     """
     height, _, width = units.shape
-    copies = (flow, flow.copy())
+    copies = (flow, rows_of(flow, 0, height + 2))
     inflow = np.empty((2, width), f32)
-    for front in range(height + SWEEPS):
-        for sweep in range(max(0, front - height + 1), min(SWEEPS, front + 1)):
-            y = front - sweep
+    for front in range(height + sweeps):
+        for sweep in range(max(0, front - height + 1), min(sweeps, front + 1)):
+            y, remaining = front - sweep, sweeps - 1 - sweep
+            if not top - remaining <= y < bottom + remaining:
+                continue
             old, new = copies[sweep % 2], copies[1 - sweep % 2]
             omega = f32(OMEGA) if sweep else f32(1)
             across, up, down = links[0, y + 1], links[1, y], links[1, y + 1]

@@ -3,78 +3,97 @@
 import cv2
 import numpy as np
 
-from seamflow.matching import Pair
-from seamflow.planes import Mask, Motion, Plane, compiled, f32
+from seamflow.cleanup.matching import MARGIN, Pair, difference
+from seamflow.cleanup.trust import assess
+from seamflow.planes import Motion, Plane, compiled, f32
 
-STRIDE, RADIUS = 6, 6
+STRIDE, RADIUS = 4, 4
 """Pixels: the distance between patches, and half of a patch's side."""
-REACH = 32
+REACH = 20
 """Pixels that the search looks aside from a patch's present vector."""
-SHARE = 0.03
+SHARE = 0.02
 """Of the patches, the most that are searched: those that match worst."""
+POOR = 3.0
+"""A patch is searched only if its mean difference is above this multiple of the noise."""
 BETTER = 0.4
 """A match counts if its difference is below this share of the present one."""
+CORNER = 0.15
+"""A patch's gradients must have this share of their power in their weakest direction.
+
+Stripes and edges match in many places, and one of those will be better than the right one by chance.
+"""
 NO_MATCH = 1e9
 
 
-def searched(pair: Pair, motion: Motion, visible: Mask) -> Motion:
+def searched(pair: Pair, motion: Motion) -> Motion:
     """`motion`, but with the best match nearby in the patches where that is far better."""
-    centres = np.s_[::STRIDE, ::STRIDE]
-    present = cv2.blur(abs(pair.difference(motion)) * visible, (2 * RADIUS, 2 * RADIUS))[centres]
-    worst = present > max(np.quantile(present, 1 - SHARE), 2 * pair.tolerance)
-    halves = cv2.pyrDown(pair.first), cv2.pyrDown(pair.second)
+    differences = abs(difference(pair, motion, 0)[1:-1, 1:-1]) * assess(pair, motion).visible
+    present = cv2.blur(differences, (2 * RADIUS, 2 * RADIUS))[::STRIDE, ::STRIDE].copy()
+    worst = present > max(np.quantile(present, 1 - SHARE), POOR * pair.noise)
     found = motion.copy()
-    for y, x in (np.argwhere(worst) * STRIDE).tolist():
-        u, v, difference = _find(pair.first, pair.second, *halves, x, y, *motion[:, y, x].tolist())
-        if difference < BETTER * present[y // STRIDE, x // STRIDE]:
-            patch = np.s_[max(y - RADIUS, 0) : y + RADIUS, max(x - RADIUS, 0) : x + RADIUS]
-            found[0][patch], found[1][patch] = u, v
+    _search(pair, motion, np.argwhere(worst) * STRIDE, BETTER * present[worst], found)
     return found
 
 
 @compiled
-def _find(
-    first: Plane, second: Plane, half_first: Plane, half_second: Plane, x: int, y: int, u: float, v: float
-) -> tuple[float, float, float]:
-    """Search at half size, then at full size, then fit a V through three differences each way."""
-    radius, reach, one, none = np.array([RADIUS, REACH, 1, 0])  # as literals, each would compile a copy
-    du, dv, _ = _best_match(
-        half_first, half_second, x // 2, y // 2, round(u / 2), round(v / 2), radius // 2, reach // 2
-    )
-    du, dv, here = _best_match(first, second, x, y, 2 * du, 2 * dv, radius, one)
-    left, right, up, down = [
-        _best_match(first, second, x, y, du + i, dv + j, radius, none)[2]
-        for i, j in ((-1, 0), (1, 0), (0, -1), (0, 1))
-    ]
-    if not here < min(left, right, up, down) <= max(left, right, up, down) < NO_MATCH:
-        return u, v, NO_MATCH
-    return (
-        du + (left - right) / (2 * (max(left, right) - here)),
-        dv + (up - down) / (2 * (max(up, down) - here)),
-        here,
-    )
+def _search(pair: Pair, motion: Motion, centres: np.ndarray, to_beat: np.ndarray, found: Motion) -> None:
+    height, width = pair.first.shape
+    for n in range(len(centres)):
+        y, x = centres[n, 0], centres[n, 1]
+        left, top = max(x - RADIUS, 0), max(y - RADIUS, 0)
+        right, bottom = min(x + RADIUS, width), min(y + RADIUS, height)
+        patch = pair.first[top:bottom, left:right]
+        if not _has_corner(patch):
+            continue
+        u, v = round(motion[0, y, x]), round(motion[1, y, x])
+        differences = _differences(patch, pair.second, left + u + MARGIN, top + v + MARGIN)
+        aside_x, aside_y, least = _lowest_point(differences)
+        if least < to_beat[n]:
+            found[0, top:bottom, left:right] = u + aside_x
+            found[1, top:bottom, left:right] = v + aside_y
 
 
 @compiled
-def _best_match(
-    first: Plane, second: Plane, x: int, y: int, u: int, v: int, radius: int, reach: int
-) -> tuple[int, int, float]:
-    """The whole-pixel vector within `reach` of (u, v) that best matches a patch, and its mean difference."""
-    height, width = first.shape
-    left, right = max(x - radius, 0), min(x + radius, width)
-    top, bottom = max(y - radius, 0), min(y + radius, height)
-    lowest, highest = max(u - reach, -left), min(u + reach, width - right)
-    area = (right - left) * (bottom - top)
-    best = (u, v, NO_MATCH)
-    sums = np.empty(max(highest - lowest + 1, 0), f32)
-    for dv in range(max(v - reach, -top), min(v + reach, height - bottom) + 1):
+def _has_corner(patch: Plane) -> bool:
+    xx, xy, yy = 0.0, 0.0, 0.0
+    for y in range(1, patch.shape[0] - 1):
+        for x in range(1, patch.shape[1] - 1):
+            along, down = patch[y, x + 1] - patch[y, x - 1], patch[y + 1, x] - patch[y - 1, x]
+            xx, xy, yy = xx + along * along, xy + along * down, yy + down * down
+    middle, half_gap = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    return bool(middle - half_gap > CORNER * (middle + half_gap))
+
+
+@compiled
+def _differences(patch: Plane, image: Plane, left: int, top: int) -> Plane:
+    """The mean difference with the patch at each place within REACH of (left, top). NO_MATCH is outside."""
+    rows, columns = patch.shape
+    means = np.full((2 * REACH + 1, 2 * REACH + 1), f32(NO_MATCH))
+    first_x, last_x = max(left - REACH, 0), min(left + REACH, image.shape[1] - columns)
+    first_y, last_y = max(top - REACH, 0), min(top + REACH, image.shape[0] - rows)
+    sums = np.empty(max(last_x - first_x + 1, 0), f32)
+    for place_y in range(first_y, last_y + 1):
         sums[:] = 0
-        for py in range(top, bottom):
-            for px in range(left, right):
-                grey, row = first[py, px], second[py + dv, px + lowest :]
+        for y in range(rows):
+            for x in range(columns):
+                grey, start = patch[y, x], np.uint64(first_x + x)
                 for n in range(len(sums)):
-                    sums[n] += abs(row[n] - grey)
+                    sums[n] += abs(image[np.uint64(place_y + y), start + np.uint64(n)] - grey)
         for n in range(len(sums)):
-            if sums[n] / area < best[2]:
-                best = (lowest + n, dv, sums[n] / area)
-    return best
+            means[place_y - top + REACH, first_x - left + REACH + n] = sums[n] / patch.size
+    return means
+
+
+@compiled
+def _lowest_point(differences: Plane) -> tuple[float, float, float]:
+    """Where the least difference lies from the middle, by a V through three values each way; and its value."""
+    y, x = divmod(differences.argmin(), len(differences))
+    if not (0 < x < 2 * REACH and 0 < y < 2 * REACH):
+        return 0.0, 0.0, NO_MATCH
+    here, west, east = differences[y, x], differences[y, x - 1], differences[y, x + 1]
+    north, south = differences[y - 1, x], differences[y + 1, x]
+    if min(west, east, north, south) == here or max(west, east, north, south) == NO_MATCH:
+        return 0.0, 0.0, NO_MATCH
+    across = (west - east) / (2 * (max(west, east) - here))
+    down = (north - south) / (2 * (max(north, south) - here))
+    return x - REACH + across, y - REACH + down, here

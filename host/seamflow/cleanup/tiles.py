@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from seamflow.planes import Motion, Plane, f32
 from seamflow.vfc.bases import BETA, Array, LowRankBasis, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
-from seamflow.vfc.threads import one_blas_thread
 
 SAMPLES = 12
 """Along a tile's side."""
@@ -20,9 +20,15 @@ MIXTURE = Mixture(
 """In pixels. Each fit starts at a mode of the vectors, so a few steps are enough."""
 
 
-@one_blas_thread()
-def tile_fields(motion: Motion, trust: Plane, side: int, shift: int) -> Motion:
-    """A mosaic of each tile's commonest motion. Tiles start `shift` pixels above and left of the frame."""
+class Tiling(NamedTuple):
+    side: int
+    shift: int
+    """The tiles start this many pixels above and to the left of the frame."""
+
+
+def tile_fields(motion: Motion, trust: Plane, tiling: Tiling) -> Motion:
+    """A mosaic of each tile's commonest motion."""
+    side, shift = tiling
     height, width = trust.shape
     rows, columns = (np.arange(-shift, size, side)[:, None] + _lattice(side) for size in trust.shape)
     y, x = rows[:, None, :, None], columns[None, :, None, :]

@@ -1,12 +1,12 @@
-"""How far each vector can be believed."""
+"""Which vectors the frames contradict, and which pixels the second frame hides."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from seamflow.matching import Pair
-from seamflow.planes import Mask, Motion, Plane, around, compiled, f32, squared_gradient
+from seamflow.cleanup.matching import Pair, cost_of, in_frame
+from seamflow.cores import in_bands
+from seamflow.planes import Mask, Motion, Plane, box_mean, compiled, f32
 
 DOUBTFUL_COST = 0.3
 """The matching cost at which trust has fallen to 0.6."""
@@ -14,52 +14,71 @@ HIDDEN_TRUST = 0.02
 """What is left of the trust in a pixel that the second frame does not show."""
 COLLISION = 1.5
 """Pixels. Two vectors that end on one pixel belong to different surfaces if they differ by more."""
-STRAIN = 0.1
-"""The gradient of the flow, in pixels a pixel, that halves the confidence."""
+OUTSIDE = -1
 
 
 class Assessment(NamedTuple):
     trust: Plane
     """From 0 to 1: the frames do not contradict the vector."""
     visible: Mask
-    """The second frame shows the pixel too."""
+    """False where a vector leaves the frame, or ends on a pixel that another surface explains better."""
 
 
 def assess(pair: Pair, motion: Motion) -> Assessment:
-    cost = cv2.blur(pair.cost(motion, np.full_like(pair.first, DOUBTFUL_COST)), (3, 3))
-    visible = _visible(motion, cost)
-    trust = np.exp(cost**2 * f32(-0.5 / DOUBTFUL_COST**2))
-    trust[~visible] *= HIDDEN_TRUST
-    return Assessment(trust, visible)
-
-
-def certainty(pair: Pair, motion: Motion) -> Plane:
-    """From 0 to 1: the frames confirm the vector, and the vectors nearby agree with it.
-
-    This asks more than trust does. A bare wall contradicts no vector, but confirms none.
-    """
-    strain = around(np.sqrt(squared_gradient(motion[0]) + squared_gradient(motion[1])))
-    return pair.agreement(motion) / (1 + strain / f32(STRAIN))
+    shape = pair.first.shape
+    costs, targets = np.empty(shape, f32), np.empty(shape, np.int32)
+    in_bands(_aim, shape, motion, cost_of(pair, motion), costs, targets, most_rows=64)
+    owners = _owners(targets.ravel(), costs.ravel(), np.full(targets.size, OUTSIDE, np.int32))
+    assessment = Assessment(np.empty(shape, f32), np.empty(shape, bool))
+    in_bands(_judge, shape, motion, costs, targets, owners, assessment)
+    return assessment
 
 
 @compiled
-def _visible(motion: Motion, cost: Plane) -> Mask:
-    """False where a vector leaves the frame, or ends on a pixel that another surface explains better."""
-    height, width = cost.shape
-    u, v, costs = motion[0].ravel(), motion[1].ravel(), cost.ravel()
-    target = np.full(cost.size, -1, np.int32)
-    owner = np.full(cost.size, -1, np.int32)
-    for y in range(height):
+def _aim(top: int, bottom: int, motion: Motion, pixel_costs: Plane, costs: Plane, targets: Plane) -> None:
+    """Find each vector's mean cost over 3x3 pixels, and the flat index of the pixel that it ends on."""
+    height, width = costs.shape
+    start = max(top - 1, 0)
+    means = box_mean(pixel_costs[start : bottom + 1])
+    for y in range(top, bottom):
         for x in range(width):
-            n = y * width + x
-            tx, ty = u[n] + f32(x) + f32(0.5), v[n] + f32(y) + f32(0.5)
-            if 0 <= tx < width and 0 <= ty < height:
-                end = target[n] = int(ty) * width + int(tx)
-                if owner[end] < 0 or costs[n] < costs[owner[end]]:
-                    owner[end] = n
-    visible = np.zeros(cost.size, np.bool_)
-    for n in range(cost.size):
-        if target[n] >= 0:
-            rival = owner[target[n]]
-            visible[n] = abs(u[n] - u[rival]) + abs(v[n] - v[rival]) <= COLLISION
-    return visible.reshape(height, width)
+            costs[y, x] = means[y - start, x]
+        u, v, target = motion[0, y], motion[1, y], targets[y]
+        for x in range(width):
+            end_x, end_y = u[x] + f32(np.int32(x)), v[x] + f32(y)
+            column, row = (
+                min(np.int32(end_x + f32(0.5)), width - 1),
+                min(np.int32(end_y + f32(0.5)), height - 1),
+            )
+            target[x] = row * width + column if in_frame(end_x, end_y, costs.shape) else OUTSIDE
+
+
+@compiled
+def _owners(targets: np.ndarray, costs: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """For each pixel of the second frame, the cheapest of the first frame's pixels that end on it."""
+    for pixel in range(len(targets)):
+        if targets[pixel] != OUTSIDE:
+            target = np.uint32(targets[pixel])
+            if owners[target] == OUTSIDE or costs[pixel] < costs[np.uint32(owners[target])]:
+                owners[target] = pixel
+    return owners
+
+
+@compiled
+def _judge(
+    top: int, bottom: int, motion: Motion, costs: Plane, targets: Plane, owners: np.ndarray, out: Assessment
+) -> None:
+    width = costs.shape[1]
+    u, v = motion[0].ravel(), motion[1].ravel()
+    for y in range(top, bottom):
+        trust, visible, target = out.trust[y], out.visible[y], targets[y]
+        for x in range(width):
+            visible[x] = target[x] != OUTSIDE
+            if visible[x]:
+                pixel, owner = np.uint32(y * width + x), np.uint32(owners[np.uint32(target[x])])
+                if owner != pixel:
+                    visible[x] = abs(u[pixel] - u[owner]) + abs(v[pixel] - v[owner]) <= COLLISION
+        for x in range(width):
+            # This is close to a Gaussian of the cost, and far cheaper.
+            root = f32(1) / (f32(1) + (costs[y, x] / f32(DOUBTFUL_COST)) ** 2 / f32(16))
+            trust[x] = root**8 * (f32(1) if visible[x] else f32(HIDDEN_TRUST))

@@ -1,0 +1,55 @@
+"""What the two frames' gradients say about a flow field, summed over square cells of pixels."""
+
+import numpy as np
+
+from seamflow.cleanup.matching import Pair, difference, in_frame
+from seamflow.cores import in_bands
+from seamflow.planes import Motion, compiled, f32, rows_of, shifted_row
+
+
+def gradient_products(pair: Pair, motion: Motion, cell: int) -> np.ndarray:
+    """(h, w, 6): two tensors for each cell, as the mean xx, xy and yy products of two gradients.
+
+    The first is of the first frame's gradient with the warped second's. Noise differs between the frames
+    and cancels in it, so it measures the texture that they share. The second is of their difference with
+    itself. A vector that leaves the frame shares nothing. Cell (x, y) is centred near pixel (cell x, cell y).
+    """
+    height, width = pair.first.shape
+    products = np.empty((-(-height // cell), -(-width // cell), 6), f32)
+    in_bands(_products, (len(products), width * cell), pair, motion, cell, products, most_rows=64 // cell)
+    return products
+
+
+@compiled
+def _products(top: int, bottom: int, pair: Pair, motion: Motion, cell: int, products: np.ndarray) -> None:
+    height, width = pair.first.shape
+    start, stop = max(top * cell - cell // 2 - 1, 0), min(bottom * cell - cell // 2 + 1, height)
+    differences = difference(pair, rows_of(motion, start, stop), start)
+    sums, slopes, here = np.empty((6, width), f32), np.empty((4, width), f32), np.empty(width + 2, f32)
+    ax, ay, dx, dy = slopes[0], slopes[1], slopes[2], slopes[3]
+    for row in range(top, bottom):
+        sums[:] = 0
+        for y in range(max(row * cell - cell // 2, 0), min((row + 1) * cell - cell // 2, height)):
+            above, below = pair.first[max(y - 1, 0)], pair.first[min(y + 1, height - 1)]
+            shifted_row(pair.first[y], -1, here)
+            for x in range(width):
+                ax[x], ay[x] = f32(0.5) * (here[x + 2] - here[x]), f32(0.5) * (below[x] - above[x])
+            window, u, v = differences[y - start :], motion[0, y], motion[1, y]
+            for x in range(width):
+                seen = f32(in_frame(u[x] + f32(np.int32(x)), v[x] + f32(y), pair.first.shape))
+                dx[x] = seen * f32(0.5) * (window[1, x + 2] - window[1, x]) - (f32(1) - seen) * ax[x]
+                dy[x] = seen * f32(0.5) * (window[2, x + 1] - window[0, x + 1]) - (f32(1) - seen) * ay[x]
+            for entry, (i, j) in enumerate(((0, 0), (0, 1), (1, 1))):
+                a_i, a_j, d_i, d_j = slopes[i], slopes[j], slopes[2 + i], slopes[2 + j]
+                shared, unshared = sums[entry], sums[3 + entry]
+                for x in range(width):
+                    shared[x] += a_i[x] * a_j[x] + f32(0.5) * (a_i[x] * d_j[x] + a_j[x] * d_i[x])
+                for x in range(width):
+                    unshared[x] += d_i[x] * d_j[x]
+        for column in range(products.shape[1]):
+            left, right = max(column * cell - cell // 2, 0), min((column + 1) * cell - cell // 2, width)
+            for entry in range(6):
+                total = f32(0)
+                for x in range(left, right):
+                    total += sums[entry, np.uint64(x)]
+                products[row, column, entry] = total / f32(cell * cell)
