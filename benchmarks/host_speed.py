@@ -13,7 +13,7 @@ from seamflow.segments import Segmenter
 
 
 def host_stage(raw: seamflow.Result) -> None:
-    flow = cleanup.clean(raw.first, raw.second, raw.flow, raw.lines, raw.confidence)
+    flow = cleanup.clean(raw.first, raw.second, raw.flow)
     Segmenter().step(raw.first, raw.second, flow, raw.lines, cleanup.confidence(raw.first, raw.second, flow))
 
 

@@ -83,6 +83,13 @@ def test_run_on_a_pair_writes_the_usual_files(cli, tmp_path):
     assert files(tmp_path / "out") == sorted([*pictures, "flow/000000.flo", "objects.csv", "summary.csv"])
 
 
+def test_fast_clean_writes_what_python_gives(cli):
+    assert cli("run clip/0.png clip/1.png -o out --grid 2 --fast-clean --save flow") == 0
+    result = seamflow.estimate("clip/0.png", "clip/1.png", grid=2, clean="fast")
+    assert (seamflow.read_flow("out/flow/000000.flo") == result.flow).all()
+    assert "not both" in cli("run clip -o other --fast-clean --no-clean")
+
+
 def test_earlier_results_are_neither_lost_nor_mixed_with_new_ones(cli, tmp_path):
     assert cli("run clip -o out --no-clean --save flow,npy") == 0
     before = files(tmp_path / "out")

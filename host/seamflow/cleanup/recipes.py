@@ -35,7 +35,7 @@ COARSE = Network(smoothness=1.0, small_step=0.05, texture=0.3, sweeps=24)
 """Supple, and attentive to faint texture: the coarse levels have to undo large errors."""
 
 FULL: Recipe = (
-    Effort(FINE, reaches=(10, 3), median_steps=(8, 3, 1)),
+    Effort(FINE, reaches=(10, 3), median_steps=(8, 3, 1), search=True),
     Effort(
         MIDDLE,
         reaches=(10, 3),

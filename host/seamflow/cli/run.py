@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from seamflow.io.frames import Clip
     from seamflow.io.origin import Origin
+    from seamflow.result import Cleaning
 
 WAVES = "waves.vcd"
 FINISHING_SECONDS = 1
@@ -30,6 +31,9 @@ def run(
     changes: options.Changes = None,
     grid: options.Grid = None,
     clean: Annotated[bool, typer.Option(help="Clean the array's flow on the host.")] = True,
+    fast_clean: Annotated[
+        bool, typer.Option("--fast-clean", help="Clean at the grid's size, and with fewer steps.")
+    ] = False,
     save: Annotated[
         list[str] | None,
         typer.Option(
@@ -61,6 +65,9 @@ def run(
 
     if colour_limit is not None and not 0 < colour_limit < float("inf"):
         raise InputError(f"--colour-limit must be a positive number of pixels, not {colour_limit}")
+    if fast_clean and not clean:
+        raise InputError("give --fast-clean or --no-clean, not both")
+    cleaning: Cleaning = "fast" if fast_clean else clean
     config = options.load_config(preset, config_file, changes, grid)
     clip = options.FrameOptions(size, scale, frames, black, white).open(inputs, config)
     feed = _Feed(clip)  # a bad start fails here, before the folder is touched
@@ -84,7 +91,7 @@ def run(
 
         threads = usual_threads() if pairs > 1 else 0
         needs_confidence = bool(kinds & {"confidence", "segments", "summary"})
-        results = api.results(feed.images(), chosen_engine, clean, threads, needs_confidence)
+        results = api.results(feed.images(), chosen_engine, cleaning, threads, needs_confidence)
         stack.enter_context(closing(results))
         writer = result_files.ResultWriter(out, kinds, colour_limit, clip.rate)
         try:
