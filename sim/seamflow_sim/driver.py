@@ -1,8 +1,7 @@
 """Drives the core through its registers, whatever carries them: a simulation or a serial link."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from seamflow_hdl.core.registers import ERRORS, registers, settings
 
 POLLS = 100_000
 """Reads of the status register that a start or a stop may take. Each lasts several clocks."""
+OTHER_VERSION = "the core comes from another version of Seamflow; build it again"
 
 
 class Transport(Protocol):
@@ -31,6 +31,17 @@ class Transport(Protocol):
         """Return when `irq` is high. Raise SeamflowError if it never rises."""
 
 
+@runtime_checkable
+class StreamTransport(Protocol):
+    """A transport that is also the sink of the result stream. It takes beats during its other calls too."""
+
+    def receive(self, beats: int) -> tuple[bytes, bool]:
+        """Wait for the next result, of so many beats. Returns their `tdata`, and whether it is spoilt."""
+
+    def discard_received(self) -> None:
+        """Forget the beats that have arrived, but that `receive` has not returned."""
+
+
 class Driver:
     """A core that was built from `config`'s hardware and formats, with `capacity` bytes at `address`."""
 
@@ -40,11 +51,12 @@ class Driver:
         self.transport, self.config, self.address = transport, config, address
         self.capacity = (1 << 32) - address if capacity is None else capacity
         self.registers = registers(config)
+        self._sink: StreamTransport | None = None
         if address % PAGE:
             raise InputError(f"the core's memory must start at a multiple of {PAGE}, not at {address:#x}")
         for name, problem in [
             ("identity", "there is no Seamflow core at the other end"),
-            ("version", "the core comes from another version of Seamflow; build it again"),
+            ("version", OTHER_VERSION),
             ("build", "the core was built with other hardware or formats; use its configuration"),
         ]:
             if self.read(name) != self.registers[name].reset:
@@ -61,25 +73,35 @@ class Driver:
         """Fields that are left out take their values from the configuration."""
         self.transport.write(self.registers[register].offset, self.registers[register].encode(**fields))
 
-    def start(self, width: int, height: int, drop: bool = False) -> Layout:
-        """Stop whatever is running, and start afresh on the configuration's settings."""
+    def start(self, width: int, height: int, drop: bool = False, stream: bool = False) -> Layout:
+        """Stop whatever is running, and start afresh on the configuration's settings.
+
+        With `drop`, the video is never stalled. With `stream`, results leave on the result stream.
+        """
         self.config.check_size(width, height)
         layout = Layout(self.config, width, height)
-        if layout.size > self.capacity:
+        if layout.least_size > self.capacity:
             raise InputError(
-                f"a {width}x{height} frame needs {layout.size} bytes of the core's memory, "
+                f"a {width}x{height} frame needs {layout.least_size} bytes of the core's memory, "
                 f"which has {self.capacity}; scale it down"
             )
+        self._sink = self._stream_sink(layout) if stream else None
         self.stop()
-        for register in settings(self.config):
+
+        for register in (*settings(self.config), "grid"):
             self.write(register)
+        if self.read("grid") != self.config.settings.grid:
+            raise SeamflowError(OTHER_VERSION)
+        memory_size = layout.size if layout.size <= self.capacity else layout.least_size
         self.write("frame_size", width=width, height=height)
         self.write("memory_address", page=self.address // PAGE)
-        self.write("memory_size", pages=layout.size // PAGE)
+        self.write("memory_size", pages=memory_size // PAGE)
         self.write("errors", **dict.fromkeys(ERRORS, 1))
         self.write("command", clear=1)
-        self.write("control", enable=1, drop=drop, error_interrupt=1)
+        self.write("control", enable=1, drop=drop, stream=stream, error_interrupt=1)
         self._await_status("running")
+        if self._sink:
+            self._sink.discard_received()
         return layout
 
     def stop(self) -> None:
@@ -90,40 +112,63 @@ class Driver:
         self.transport.send(np.pad(frame, ((0, 0), (0, frame.shape[1] % 2))))
 
     def collect(self, layout: Layout) -> Field:
-        """Wait for the oldest result, read it, and hand its memory back."""
+        """Wait for the oldest result. If it is in memory, read it and hand that memory back."""
+        if self._sink:
+            return self._receive(self._sink, layout)
         self.transport.wait()
-        self._check_errors()
+        self.check_errors()
         result = self.transport.read_memory(self.read("result_address"), layout.result_bytes)
         self.write("command", release=1)
         return layout.decode(result)
 
-    def track(self, frames: Iterable[NDArray[np.uint8]], overlap: bool = True) -> Iterator[Field]:
-        """A field for each consecutive pair. With `overlap`, the next frame goes in while the core works."""
+    def track(
+        self, frames: Iterable[NDArray[np.uint8]], overlap: bool = True, stream: bool = False
+    ) -> Iterator[Field]:
+        """A field for each two consecutive frames. With `overlap`, the next frame goes in while the core works."""
         frames = iter(frames)
         if (first := next(frames, None)) is None:
             return
-        layout = self.start(first.shape[1], first.shape[0])
-        owed = -1
-        for frame in chain([first], frames):
+        height, width = first.shape
+        layout = self.start(width, height, stream=stream)
+        self.send(first)
+        most_owed = 1 if overlap else 0
+        owed = 0
+        for frame in frames:
             if frame.shape != first.shape:
                 raise InputError(f"a frame of shape {frame.shape} follows frames of shape {first.shape}")
             self.send(frame)
             owed += 1
-            if owed > overlap:
+            if owed > most_owed:
                 yield self.collect(layout)
                 owed -= 1
         if owed:
             yield self.collect(layout)
+
+    def check_errors(self) -> None:
+        """Raise an error that names every fault that the core reports."""
+        # An overrun is what `drop` asks for, and the `dropped` counter reports it.
+        if errors := [ERRORS[name] for name in self.flags("errors") if name != "overrun"]:
+            raise SeamflowError(f"the core reports that {', and that '.join(errors)}")
+
+    def _stream_sink(self, layout: Layout) -> StreamTransport:
+        layout.check_stream()
+        if not isinstance(self.transport, StreamTransport):
+            raise InputError("this connection to the core does not carry the result stream")
+        return self.transport
+
+    def _receive(self, sink: StreamTransport, layout: Layout) -> Field:
+        # A frame with bad framing gives no result, so there may be nothing to wait for.
+        self.check_errors()
+        beats, spoilt = sink.receive(layout.stream_beats)
+        self.check_errors()
+        if spoilt:
+            raise SeamflowError("the core has marked a streamed result as spoilt")
+        return layout.decode_stream(beats)
 
     def _await_status(self, flag: str) -> None:
         for _ in range(POLLS):
             if flag in self.flags("status"):
                 return
             if flag == "running":
-                self._check_errors()
+                self.check_errors()
         raise SeamflowError(f"the core is still not {flag}; check that its memory answers")
-
-    def _check_errors(self) -> None:
-        # An overrun is what `drop` asks for, and the `dropped` counter reports it.
-        if errors := [ERRORS[name] for name in self.flags("errors") if name != "overrun"]:
-            raise SeamflowError(f"the core reports that {', and that '.join(errors)}")

@@ -53,21 +53,26 @@ class Throughput:
         return mhz * 1e6 / self.counts.cycles
 
 
-def measure(config: Config, width: int, height: int, memory: Memory, *, fast: bool = True) -> Throughput:
+def measure(
+    config: Config, width: int, height: int, memory: Memory, *, stream: bool = False, fast: bool = True
+) -> Throughput:
     """Offer the core video as fast as it will take it, and hand each result back as soon as it is finished.
 
+    With `stream`, results leave on the result stream, whose sink is always ready.
     Behind a DRAM, the core is built with the width of the controller's ports, as the LiteX module builds it.
     """
     if isinstance(memory, Dram):
         config = config.replace({"hardware.bus_bits": memory.bus_bits})
     config.check_size(width, height)
+    layout = Layout(config, width, height)
+    if stream:
+        layout.check_stream()
     frames = _moving_texture(width, height)
-    size = Layout(config, width, height).size
 
     results, counts = [], []
-    with closing(Simulation(config, size, memory, fast=fast)) as simulation:
+    with closing(Simulation(config, layout.size, memory, fast=fast)) as simulation:
         driver = Driver(simulation, config, MEMORY_ADDRESS)
-        layout = driver.start(width, height)
+        driver.start(width, height, stream=stream)
         for frame in frames:
             simulation.queue(np.pad(frame, ((0, 0), (0, width % 2))))
         for _ in range(RESULTS):

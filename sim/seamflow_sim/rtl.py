@@ -18,6 +18,7 @@ from seamflow_golden.field import Field
 from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.core import Core, Layout
+from seamflow_hdl.core.layout import Record
 
 from . import cache, verilator
 from .driver import Driver
@@ -62,6 +63,8 @@ class Counts:
         return Counts(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
 
 
+STARTS_RESULT, SPOILT, ENDS_ROW = 1, 2, 4
+"""The flags that the harness sends behind each beat of the result stream."""
 REQUEST = struct.Struct("=3Q")
 """A command's letter, and two numbers."""
 REPLY = struct.Struct(f"={1 + len(fields(Counts))}Q")
@@ -93,9 +96,10 @@ class Simulation:
         core = core_model(config, waves is not None, fast)
         program = verilator.link(HARNESS / "main.cpp", [core, *drams], [f"WITH_DRAM={len(drams)}"])
 
+        self._beat_bytes = 2 * Record.of(config).streamed_size
         latency = memory.latency if isinstance(memory, IdealMemory) else 0
         bandwidth = memory.peak_bytes_per_clock(config.hardware.bus_bits)
-        command = [program, MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT]
+        command = [program, MEMORY_ADDRESS, size, latency, bandwidth, waves, WAVES_LIMIT, self._beat_bytes]
         self._process = Popen([str(part) for part in command], stdin=PIPE, stdout=PIPE, stderr=PIPE)
         self._waves = waves
         self.counts = Counts()
@@ -128,6 +132,21 @@ class Simulation:
 
     def wait(self) -> None:
         self._ask("i")
+
+    def pace(self, row_gap: int) -> None:
+        """From now on, let the video rest for so many clocks after each row, as a camera does."""
+        self._ask("g", row_gap)
+
+    def receive(self, beats: int) -> tuple[bytes, bool]:
+        answer = self._ask("s", beats, expected=beats * (self._beat_bytes + 1))
+        table = np.frombuffer(answer, np.uint8).reshape(beats, -1)
+        data, flags = table[:, :-1], table[:, -1]
+        if np.flatnonzero(flags & STARTS_RESULT).tolist() != [0] or not flags[-1] & ENDS_ROW:
+            raise SeamflowError("the simulated core's result stream has lost its framing")
+        return data.tobytes(), bool(flags[-1] & SPOILT)
+
+    def discard_received(self) -> None:
+        self._ask("d")
 
     def _ask(
         self, command: str, first: int = 0, second: int = 0, payload: bytes = b"", expected: int = 0

@@ -27,12 +27,14 @@ def verilog(config):
     [
         ("registers_reset", 1),
         ("equals_the_model", 1),
-        ("results_wait|settings_change|no_processor|saturated", 4),
+        ("results_wait|settings_change|no_processor|saturated", 5),
         ("bad_framing", 4),
-        ("bus_error", 3),
+        ("from_a_bus_error", 3),
         ("impossible_geometry", 1),
         ("interruption", 2),
         ("drops_whole_frames", 1),
+        ("stops_answering", 2),
+        ("a_stream_(waits|marks|ends|wider)", 4),
     ],
 )
 def test_pyramid_core(tests, count):
@@ -40,12 +42,19 @@ def test_pyramid_core(tests, count):
     assert len(passed) == count
 
 
+@pytest.mark.parametrize(("grid", "stream"), [(2, True), (4, False)])
+def test_coarser_grids_survive_every_fault(grid, stream):
+    parameters = {"grid": grid, "stream": stream}
+    tests = "recovers_from|drops_whole_frames"
+    assert len(runner.run(BENCH, verilog(PYRAMID), PYRAMID, tests=tests, parameters=parameters)) == 10
+
+
 def test_chip_core_carries_its_state_and_forgets_it_after_a_fault():
-    assert len(runner.run(BENCH, verilog(CHIP), CHIP, tests="results_wait|bus_error")) == 4
+    assert len(runner.run(BENCH, verilog(CHIP), CHIP, tests="results_wait|from_a_bus_error")) == 4
 
 
 def test_reset_leaves_nothing_unknown():
     passed = runner.run(
-        BENCH, Core(PYRAMID), PYRAMID, simulator="icarus", initial_values=False, tests="one_pair"
+        BENCH, Core(PYRAMID), PYRAMID, simulator="icarus", initial_values=False, tests="one_result"
     )
     assert len(passed) == 1

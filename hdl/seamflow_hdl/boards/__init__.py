@@ -35,7 +35,7 @@ class Board:
 
     def memory_bytes(self, config: Config) -> int:
         hardware = config.hardware
-        return Layout(config, hardware.max_width, hardware.max_height).size
+        return Layout(config, hardware.max_width, hardware.max_height).least_size
 
 
 BOARDS = (Board("ulx3s-85f", ULX3S_85F_Platform, 160, 120, "block"),)

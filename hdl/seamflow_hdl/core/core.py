@@ -1,4 +1,4 @@
-"""The whole core: video in, flow in memory out."""
+"""The whole core: video in, and flow out to memory or to a stream."""
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
@@ -9,24 +9,28 @@ from seamflow_golden.spec.config import Config
 from ..engine import Engine
 from ..lib.control import delayed
 from .bus.master import Master
-from .bus.ports import boot_signature, lite_signature, memory_signature, video_signature
-from .control.planner import Planner
+from .bus.ports import boot_signature, lite_signature, memory_signature, result_signature, video_signature
+from .control.allocator import Allocator
 from .control.register_file import RegisterFile
+from .control.results import Results
 from .control.sequencer import Sequencer
-from .intake.framing import FAULTS, Intake
-from .intake.pyramid import Pyramid
+from .intake.framing import FAULTS, Framing
+from .intake.pyramid import PYRAMID_WORDS, Pyramid
 from .layout import PAGE_BITS
+from .passes.collector import writer_depths
 from .passes.mover import Mover
 from .registers import settings
 from .sizing import Sizing
 
 
 class Core(wiring.Component):
-    """Turns each pair of consecutive frames into a result in memory. docs/integration.md describes the ports.
+    """Turns each two consecutive frames into a result.
 
-        s_axis -> Intake -> Pyramid --frames--> Sequencer --tasks--> Mover <-> Engine
-                               |                                       |
-                               +--------------- Master ----------------+--> m_axi
+    docs/integration.md describes the ports, and docs/core.md follows a frame through the blocks:
+
+        s_axis -> Framing -> Pyramid --frames--> Sequencer --tasks--> Mover <-> Engine
+                                |                                      | +----> m_axis
+                                +--------------- Master ---------------+------> m_axi
 
     A design with little memory saves cells with fewer `address_bits`.
     """
@@ -36,6 +40,7 @@ class Core(wiring.Component):
         super().__init__(
             {
                 "s_axis": In(video_signature()),
+                "m_axis": Out(result_signature(sizing)),
                 "s_axil": In(lite_signature()),
                 "m_axi": Out(memory_signature(sizing)),
                 "irq": Out(1),
@@ -50,82 +55,115 @@ class Core(wiring.Component):
         m = Module()
         sizing = self.sizing
         m.submodules.registers = registers = RegisterFile(sizing)
-        m.submodules.planner = planner = Planner(sizing)
-        m.submodules.intake = intake = Intake(sizing)
+        m.submodules.allocator = allocator = Allocator(sizing)
+        m.submodules.framing = framing = Framing(sizing)
         m.submodules.pyramid = pyramid = Pyramid(sizing)
         m.submodules.sequencer = sequencer = Sequencer(sizing)
         m.submodules.mover = mover = Mover(sizing)
         m.submodules.engine = engine = Engine(sizing.config)
-        writers = [pyramid.bus, *mover.writers]
-        m.submodules.master = master = Master(sizing, len(mover.readers), len(writers))
+        depths = [PYRAMID_WORDS, *writer_depths(sizing).values()]
+        m.submodules.master = master = Master(sizing, len(mover.readers), depths)
 
         for one, other in [
             (wiring.flipped(self.s_axil), registers.bus),
             (wiring.flipped(self.boot), registers.boot),
-            (wiring.flipped(self.s_axis), intake.video),
-            (intake.o, pyramid.video),
+            (wiring.flipped(self.s_axis), framing.video),
+            (framing.o, pyramid.video),
             (pyramid.frames, sequencer.frames),
             (sequencer.task, mover.task),
             (mover.engine, engine),
+            (mover.streamed, wiring.flipped(self.m_axis)),
             *zip(mover.readers, master.readers, strict=True),
-            *zip(writers, master.writers, strict=True),
+            *zip([pyramid.bus, *mover.writers], master.writers, strict=True),
             (master.axi, wiring.flipped(self.m_axi)),
         ]:
             wiring.connect(m, one, other)
 
-        plan, control = planner.plan, registers.control
+        geometry = allocator.geometry
+        refused = allocator.impossible | allocator.too_wide_to_stream
+        m.d.comb += [block.running.eq(allocator.running) for block in (framing, pyramid, sequencer, mover)]
         m.d.comb += [
-            planner.enable.eq(control.enable),
-            planner.width.eq(registers.frame_size.width),
-            planner.height.eq(registers.frame_size.height),
-            planner.page.eq(registers.memory_address.page),
-            planner.pages.eq(registers.memory_size.pages),
-            planner.quiet.eq(pyramid.idle & sequencer.idle),
-            intake.last_column.eq(plan.last_column),
-            intake.last_row.eq(plan.last_row),
-            intake.never_stall.eq(control.drop | planner.refused),
-            pyramid.plan.eq(plan),
-            sequencer.plan.eq(plan),
-            sequencer.starting.eq(planner.starting),
-            sequencer.freeze.eq(control.freeze),
+            # A frame stays in the pyramid's queue for as long as the sequencer works on it.
+            allocator.quiet.eq(pyramid.idle),
+            framing.last_column.eq(geometry.last_column),
+            framing.last_row.eq(geometry.last_row),
+            framing.never_stall.eq(registers.control.drop | refused),
+            pyramid.geometry.eq(geometry),
+            pyramid.dropping.eq(registers.control.drop),
+            sequencer.geometry.eq(geometry),
+            sequencer.starting.eq(allocator.starting),
             sequencer.failed.eq(master.read_failed | Cat(writer.failed for writer in mover.writers).any()),
-            master.page.eq(plan.page),
+            mover.spoilt.eq(sequencer.spoilt),
+            master.page.eq(geometry.page),
+            master.urgent.eq(pyramid.urgent),
         ]
-        m.d.comb += [block.running.eq(planner.running) for block in (intake, pyramid, sequencer)]
-        for name, register in settings(sizing.config).items():
-            fields = getattr(registers, name)
-            m.d.comb += [
-                sequencer.settings[name][label].eq(getattr(fields, label)) for label in register.fields
-            ]
-
-        start = plan.page.shift_left(PAGE_BITS)
-        second_result = delayed(m, "second_result", start + plan.flow[1].shift_left(sizing.word_shift))
-        m.d.comb += [
-            self.result_valid.eq(sequencer.result_valid),
-            self.result_address.eq(Mux(sequencer.result_slot, second_result, start)),
-            sequencer.release.eq(self.result_release | registers.command.release),
-        ]
-        m.d.sync += self.irq.eq(
-            control.result_interrupt & sequencer.result_valid | control.error_interrupt & registers.any_error
-        )
+        self._apply_registers(m, registers, allocator, sequencer)
+        self._offer_results(m, registers, allocator, sequencer)
 
         # This one register outlives a reset, to tell whether the reset cost any work.
-        was_busy = Signal(reset_less=True)
-        with m.If(~registers.fresh):
-            m.d.sync += was_busy.eq(intake.in_frame | ~planner.quiet)
-        m.d.comb += [getattr(registers.errors, fault).eq(getattr(intake, fault)) for fault in FAULTS]
+        was_busy = delayed(m, "was_busy", framing.in_frame | ~pyramid.idle, enable=~registers.fresh)
+        errors, status = registers.errors, registers.status
+        m.d.comb += [getattr(errors, fault).eq(getattr(framing, fault)) for fault in FAULTS]
         m.d.comb += [
-            registers.errors.bus.eq(sequencer.failed | pyramid.bus.failed),
-            registers.errors.geometry.eq(planner.refused | sequencer.cramped),
-            registers.errors.interrupted.eq(registers.fresh & was_busy),
-            registers.status.running.eq(planner.running),
-            registers.status.stopped.eq(planner.stopped),
-            registers.status.result.eq(sequencer.result_valid),
-            registers.result_address.value.eq(self.result_address),
+            errors.overrun.eq(framing.overflowed | pyramid.dropped),
+            errors.bus.eq(sequencer.failed | pyramid.bus.failed),
+            errors.geometry.eq(allocator.impossible | sequencer.skipped),
+            errors.interrupted.eq(registers.fresh & was_busy),
+            errors.bus_timeout.eq(master.stalled),
+            errors.stream_too_wide.eq(allocator.too_wide_to_stream),
+            status.running.eq(allocator.running),
+            status.stopped.eq(allocator.stopped),
+            status.bus_stalled.eq(master.stalled),
             registers.cycles.value.eq(sequencer.working),
-            registers.frames.value.eq(delayed(m, "frame_taken", pyramid.frames.valid & pyramid.frames.ready)),
+            registers.frames.value.eq(pyramid.stored),
             registers.results.value.eq(sequencer.finished),
-            registers.dropped.value.eq(intake.overrun),
             registers.saturations.value.eq(mover.saturated),
         ]
+        frames_dropped = Signal(2)
+        m.d.sync += frames_dropped.eq(framing.overflowed + pyramid.dropped)
+        m.d.comb += registers.dropped.value.eq(frames_dropped)
         return m
+
+    def _apply_registers(
+        self, m: Module, registers: RegisterFile, allocator: Allocator, sequencer: Sequencer
+    ) -> None:
+        request = allocator.request
+        m.d.comb += [
+            allocator.enable.eq(registers.control.enable),
+            request.width.eq(registers.frame_size.width),
+            request.height.eq(registers.frame_size.height),
+            request.grid.eq(registers.grid.value),
+            request.stream.eq(registers.control.stream),
+            request.page.eq(registers.memory_address.page),
+            request.pages.eq(registers.memory_size.pages),
+            request.spares_allowed.eq(registers.spares_allowed),
+            sequencer.freeze.eq(registers.control.freeze),
+        ]
+        for name, register in settings(self.sizing.config).items():
+            fields = getattr(registers, name)
+            for label in register.fields:
+                m.d.comb += sequencer.settings[name][label].eq(getattr(fields, label))
+
+    def _offer_results(
+        self, m: Module, registers: RegisterFile, allocator: Allocator, sequencer: Sequencer
+    ) -> None:
+        """Show the oldest result in memory on the ports and in the registers, and drive `irq`."""
+        geometry, control = allocator.geometry, registers.control
+        m.submodules.results = results = Results()
+        start = geometry.page.shift_left(PAGE_BITS)
+        second_start = delayed(m, "second_start", start + geometry.flow[1].shift_left(self.sizing.word_shift))
+        m.d.comb += [
+            results.starting.eq(allocator.starting),
+            results.streamed.eq(geometry.streamed),
+            results.finished.eq(sequencer.finished),
+            results.release.eq(self.result_release | registers.command.release),
+            sequencer.result_slot.eq(results.next_slot),
+            sequencer.slot_is_held.eq(results.both_held),
+            self.result_valid.eq(results.any_held),
+            self.result_address.eq(Mux(results.oldest_slot, second_start, start)),
+            registers.status.result.eq(self.result_valid),
+            registers.result_address.value.eq(self.result_address),
+        ]
+        result_interrupt = control.result_interrupt & self.result_valid
+        error_interrupt = control.error_interrupt & registers.any_error
+        m.d.sync += self.irq.eq(result_interrupt | error_interrupt)

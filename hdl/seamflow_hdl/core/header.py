@@ -4,7 +4,7 @@ import jinja2
 
 from seamflow_golden.spec.config import SMALLEST_LEVEL, Config
 
-from .layout import FULL_CONFIDENCE, IMAGE_SLOTS, PAGE, Record
+from .layout import FULL_CONFIDENCE, IMAGE_SLOTS, PAGE, SPARE_SLOTS, Record
 from .registers import Access, registers
 
 
@@ -22,6 +22,7 @@ def c_header(config: Config) -> str:
         Access=Access,
         page=PAGE,
         image_slots=IMAGE_SLOTS,
+        spare_slots=SPARE_SLOTS,
         full_confidence=FULL_CONFIDENCE,
-        smallest_halved=2 * SMALLEST_LEVEL - 1,
+        smallest_level=SMALLEST_LEVEL,
     )

@@ -13,6 +13,7 @@ from .sizing import Sizing
 IDENTITY = int.from_bytes(b"SEAM")
 VERSION = 1
 OFFSET_BITS = 8
+TIMEOUT_CLOCKS = 1 << 14
 
 ERRORS = {
     "early_line_end": "tlast came before the end of a row",
@@ -21,8 +22,10 @@ ERRORS = {
     "late_frame_start": "pixels without tuser followed a whole frame",
     "overrun": "a frame was dropped",
     "bus": "the memory answered SLVERR or DECERR",
-    "geometry": "the frame size is out of range, or memory_size is too small for it",
+    "geometry": "the frame size or the grid is out of range, or memory_size is too small",
     "interrupted": "a reset came while a frame was arriving or being worked on",
+    "bus_timeout": f"the memory owed an answer, and moved nothing for {TIMEOUT_CLOCKS} clocks",
+    "stream_too_wide": "the grid is wider than one strip, so its results cannot be streamed",
 }
 
 
@@ -81,13 +84,13 @@ def registers(config: Config, address_bits: int = 32) -> dict[str, Register]:
 
 
 def settings(config: Config) -> dict[str, Register]:
-    """The registers that the core copies before it starts on each pair of frames."""
+    """The registers that the core copies before it starts on each result."""
     values = encode_shared(config)
     shared = {
         "levels": BitField(0, 4, "the most pyramid levels to use; 0 means 1", len(config.levels.passes))
     }
     if config.chip:
-        meaning = "start from the previous pair's flow and lines"
+        meaning = "start from the previous result's flow and lines"
         shared = {"keep_state": BitField(0, 1, meaning, config.settings.keep_state)}
     for name, control in shared_controls(config).items():
         shared[name] = BitField(0, control.bits, control.meaning, values[name], control.signed)
@@ -118,11 +121,14 @@ def _operation(sizing: Sizing) -> dict[str, Register]:
         return Access.COUNTER, word(meaning)
 
     control = {
-        "enable": BitField(0, 1, "run; the frame size and the memory are read when this rises"),
+        "enable": BitField(
+            0, 1, "run; stream, the frame size, the grid and the memory are read when this rises"
+        ),
         "drop": BitField(1, 1, "never stall the video: drop a frame that cannot be kept"),
         "freeze": BitField(2, 1, "keep the settings in use, so that several can change together"),
         "result_interrupt": BitField(3, 1, "raise irq while a result waits", reset=1),
         "error_interrupt": BitField(4, 1, "raise irq while an error is set"),
+        "stream": BitField(5, 1, "send results out on m_axis, and not to memory"),
     }
     limits = {
         "width": BitField(0, 16, "the widest frame", hardware.max_width),
@@ -142,6 +148,7 @@ def _operation(sizing: Sizing) -> dict[str, Register]:
                 running="the core is taking video",
                 stopped="the core is disabled, and has finished with the memory",
                 result="a result waits at result_address",
+                bus_stalled="the memory has timed out, and has not moved since",
             ),
         ),
         "errors": (Access.STICKY, flags(**ERRORS)),
@@ -158,11 +165,15 @@ def _operation(sizing: Sizing) -> dict[str, Register]:
             Access.STATUS,
             word("the oldest result not yet released", bits=sizing.address_bits),
         ),
-        "cycles": counter("clocks spent working on pairs of frames"),
+        "cycles": counter("clocks spent working on results"),
         "frames": counter("whole frames taken"),
         "results": counter("results finished"),
-        "dropped": counter("frames dropped on overrun"),
+        "dropped": counter("frames dropped because they could not be kept"),
         "saturations": counter("vectors in results with a component at the limit of its format"),
+        "grid": (
+            Access.SETTING,
+            word("pixels between vectors: 1, 2 or 4", sizing.config.settings.grid, bits=3),
+        ),
     }
     return {name: Register(4 * index, *entry) for index, (name, entry) in enumerate(table.items())}
 

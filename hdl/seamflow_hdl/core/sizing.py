@@ -9,10 +9,16 @@ from amaranth.utils import ceil_log2, exact_log2
 
 from seamflow_golden.spec.config import Config
 
-from .layout import IMAGE_SLOTS, PAGE_BITS, Layout, Record
+from .layout import PAGE_BITS, Layout, Record
 
-PAIR_BITS = 16
-"""Two grey pixels, or two marks."""
+PAIR = data.ArrayLayout(8, 2)
+"""Two grey pixels side by side: a beat of the video port."""
+QUAD = data.ArrayLayout(8, 4)
+"""Four grey pixels side by side: what the pyramid handles in a clock."""
+BURST_WORDS = 16
+"""The longest burst, which AXI3 takes too. Bursts end on multiples of it, so none crosses 4 KB."""
+BUFFER_WORDS = 512
+"""The depth of a block RAM at its widest. A shallower buffer of bus words would take as many RAMs."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +30,19 @@ class Sizing:
 
     @property
     def skid_places(self) -> int:
-        """Registers between the engine and each of its streams."""
+        """Registers between the engine and each of its streams. One is enough for a slow engine."""
         return 1 if self.config.hardware.clocks_per_pair >= 4 else 2
 
     @property
     def strips(self) -> bool:
+        """Whether any frame is too wide for one strip."""
         return self.config.hardware.max_width > self.config.hardware.strip
 
     @property
     def kept_columns(self) -> tuple[int, int]:
         """What the leftmost strip keeps, and what one with a halo on both sides does: whole bus words."""
-        hardware, halo, word = self.config.hardware, self.config.halo, self.word_bits // 8
-        return (hardware.strip - halo) // word * word, (hardware.strip - 2 * halo) // word * word
+        strip, halo, word = self.config.hardware.strip, self.config.halo, self.word_bits // 8
+        return (strip - halo) // word * word, (strip - 2 * halo) // word * word
 
     @property
     def levels(self) -> int:
@@ -51,24 +58,27 @@ class Sizing:
         return exact_log2(self.word_bits // 8)
 
     @property
-    def burst_words(self) -> int:
-        """Bursts end on multiples of this, so none crosses 4 KB. AXI3 also takes 16."""
-        return 16
-
-    @property
     def record(self) -> Record:
         return Record.of(self.config)
 
     @property
     def record_layout(self) -> data.StructLayout:
+        """A pixel of a flow plane."""
         component = signed(8 * self.record.component_bytes)
-        fields = {"u": component, "v": component, "mark": 8 * self.record.holds_mark}
-        used = data.StructLayout(fields | {"state": self.record.state_bits})
-        return data.StructLayout({**used.members, "padding": 8 * self.record.size - used.size})
+        mark_bits = 8 if self.record.holds_mark else 0
+        used = {"u": component, "v": component, "mark": mark_bits, "state": self.record.state_bits}
+        return data.StructLayout(used | {"padding": 8 * self.record.size - data.StructLayout(used).size})
+
+    @property
+    def streamed_layout(self) -> data.ArrayLayout:
+        """A beat of the result stream."""
+        component = signed(8 * self.record.component_bytes)
+        return data.ArrayLayout(data.StructLayout({"u": component, "v": component, "mark": 8}), 2)
 
     @cached_property
     def _largest(self) -> Layout:
-        return Layout(self.config, self.config.hardware.max_width, self.config.hardware.max_height)
+        hardware = self.config.hardware
+        return Layout(self.config.replace({"settings.grid": 1}), hardware.max_width, hardware.max_height)
 
     @cached_property
     def offset(self) -> Shape:
@@ -97,21 +107,26 @@ class Sizing:
         return unsigned(ceil_log2(self.config.hardware.max_height))
 
     @property
-    def plan_layout(self) -> data.StructLayout:
-        """What is fixed while the core runs. Planes are given by their offsets."""
+    def geometry_layout(self) -> data.StructLayout:
+        """What is fixed while the core runs: the frame's size, its levels, and where each plane starts."""
         return data.StructLayout(
             {
                 "page": self.page,
                 "last_column": self.column,
                 "last_row": self.row,
+                # The grid's level, which is the finest that is stored; and the smallest level that exists.
+                "finest": range(self.levels),
                 "coarsest": range(self.levels),
-                "level": data.ArrayLayout(self.pyramid_offset, self.levels),
-                "image": data.ArrayLayout(self.offset, IMAGE_SLOTS),
+                # Results leave on the stream, and not through memory.
+                "streamed": 1,
                 "flow": data.ArrayLayout(self.offset, 2),
                 "marks": data.ArrayLayout(self.offset, 2),
+                "images": self.offset,
+                "pyramid_words": self.pyramid_offset,
+                "level_starts": data.ArrayLayout(self.pyramid_offset, self.levels),
                 "scratch": self.offset,
-                # The scratch plane can hold the finest level.
-                "roomy": 1,
+                "scratch_holds_finest": 1,
+                "has_spares": 1,
             }
         )
 

@@ -59,6 +59,8 @@ def job_layout(config: Config) -> data.StructLayout:
             "second_beats": range(second_columns(config) // second_pixels(config) + 1),
             # 0 is the finest. It scales the reference motion.
             "level": range(hardware.levels),
+            # Set for every strip of the first pass over two frames, which is at the coarsest level.
+            "first_pass": 1,
             "controls": controls_layout(config),
         }
     )

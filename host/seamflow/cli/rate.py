@@ -26,6 +26,9 @@ def rate(
             help="ideal; ddr3 (16 bits at 75 MHz, 600 MB/s); or sdram (16 bits at 50 MHz, 200 MB/s).",
         ),
     ] = "ideal",
+    stream: Annotated[
+        bool, typer.Option("--stream", help="Take results from the result stream, and not from memory.")
+    ] = False,
     preset: Preset = None,
     config: ConfigFile = None,
     changes: Changes = None,
@@ -57,9 +60,9 @@ def rate(
         raise InputError(f"--mhz must be above zero, not {mhz:g}")
 
     with Console(stderr=True).status("Building and simulating"):
-        throughput = measure(chosen, width, height, memory)
+        throughput = measure(chosen, width, height, memory, stream=stream)
     figures = {"width": width, "height": height, "grid": chosen.settings.grid, "memory": memory_name}
-    figures |= _figures(throughput, mhz)
+    figures |= {"stream": stream} | _figures(throughput, mhz)
     print(json.dumps(figures) if as_json else _summary(figures, description))
     if not throughput.exact:
         raise SeamflowError("the simulated results differ from the fixed model's")
@@ -93,7 +96,8 @@ def _figures(throughput: "Throughput", mhz: float) -> dict[str, Any]:
 
 def _summary(figures: dict[str, Any], memory: str) -> str:
     lines = [
-        "{frames_per_second:.1f} frames a second at {width}x{height}, {mhz:g} MHz, grid {grid}",
+        "{frames_per_second:.1f} frames a second at {width}x{height}, {mhz:g} MHz, grid {grid}, "
+        + ("streamed" if figures["stream"] else "in memory"),
         f"  memory   {memory}",
         "  results  " + ("equal the fixed model's" if figures["exact"] else "DIFFER from the fixed model's"),
         "  a pixel  {cycles_per_pixel:.3f} clocks and {bytes_per_pixel:.2f} bytes: "

@@ -4,9 +4,11 @@ A test is a blocking function, as the driver is, and simulated time passes only 
 """
 
 import functools
+import itertools
 import logging
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cocotb
@@ -24,7 +26,7 @@ from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
 
 from ..driver import Driver
-from ..runner import bench_config
+from ..runner import bench_config, bench_parameters
 
 Frame = NDArray[np.uint8]
 ADDRESS = 0x8765_4000
@@ -34,8 +36,23 @@ PATIENCE = 50_000
 QUIET = 2000
 """Clocks in which a small frame is sure to have gone from the video port to memory."""
 STRAPS = ("boot_enable", "boot_drop", "boot_width", "boot_height", "boot_address", "result_release")
-HELD = {"aw": ("id", "addr", "len"), "w": ("data", "last"), "ar": ("id", "addr", "len")}
-"""What the master must keep steady on each channel until it is taken."""
+HELD = {
+    "m_axi_aw": ("id", "addr", "len"),
+    "m_axi_w": ("data", "last"),
+    "m_axi_ar": ("id", "addr", "len"),
+    "m_axis_t": ("data", "user", "last"),
+}
+"""What the core must keep steady on each channel until it is taken."""
+
+
+@dataclass(frozen=True)
+class Beat:
+    """A beat of the result stream."""
+
+    data: int
+    starts: bool
+    spoilt: bool
+    ends_row: bool
 
 
 def clip(width: int, height: int, length: int) -> list[Frame]:
@@ -48,11 +65,12 @@ def clip(width: int, height: int, length: int) -> list[Frame]:
 
 def assert_same(found: Iterable[Field], frames: Sequence[Frame], config: Config) -> None:
     for index, (ours, model) in enumerate(zip(found, schedule.track(frames, config), strict=True)):
+        assert (ours.grid, ours.flow.shape) == (model.grid, model.flow.shape)
         for name in ("flow", "lines", "confidence"):
             got, wanted = getattr(ours, name), getattr(model, name)
             for place in map(tuple, np.argwhere(got != wanted)[:1]):
                 raise AssertionError(
-                    f"pair {index}, pixel ({place[1]}, {place[0]}): {name} is {got[place[:2]]}, "
+                    f"result {index}, vector ({place[1]}, {place[0]}): {name} is {got[place[:2]]}, "
                     f"but the model has {wanted[place[:2]]}"
                 )
 
@@ -67,18 +85,31 @@ def _stalls() -> Iterator[bool]:
 async def _reset(dut: Any, **straps: int) -> None:
     for name in STRAPS:
         getattr(dut, name).value = straps.get(name, 0)
+    dut.m_axis_tready.value = 0
     dut.rst.value = 1
     await ClockCycles(dut.clk, 2)
     dut.rst.value = 0
 
 
 class Rig:
-    """A transport for `driver`, and the means to make things go wrong."""
+    """A transport for `driver`, and the means to make things go wrong.
+
+    The bench's parameters may give another `grid` than the build's, and ask for the result `stream`.
+    """
 
     def __init__(self, dut: Any) -> None:
         self.dut, self.built = dut, bench_config()
         # What the driver writes. More passes would take long and show nothing new.
-        self.config = self.built.replace({"levels.passes": [min(n, 2) for n in self.built.levels.passes]})
+        passes = [min(count, 2) for count in self.built.levels.passes]
+        grid = bench_parameters().get("grid", self.built.settings.grid)
+        self.config = self.built.replace({"levels.passes": passes, "settings.grid": grid})
+        self.stream: bool = bench_parameters().get("stream", False)
+        self.size = (17, 15) if grid == 1 else (33, 29)
+        """A small odd frame. At grids 1 and 2, it is the smallest with two levels."""
+        self.beats: list[Beat] = []
+        """What has arrived on the result stream, and has not been collected."""
+        self.sink_is_open = True
+        self.spoilt_results = 0
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         # The camera has no part in the core's reset.
         self.video = axi.AxiStreamSource(axi.AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk, byte_lanes=1)
@@ -101,6 +132,11 @@ class Rig:
     def driver(self) -> Driver:
         return Driver(self, self.config, ADDRESS)
 
+    def change(self, changes: dict[str, Any]) -> None:
+        """Change the settings that the next `start` writes."""
+        self.config = self.config.replace(changes)
+        self.driver = Driver(self, self.config, ADDRESS)
+
     def allow(self, width: int, height: int) -> Layout:
         self.layout = Layout(self.config, width, height)
         self.allowed = range(ADDRESS, ADDRESS + self.layout.size)
@@ -109,20 +145,40 @@ class Rig:
     def start(self, width: int, height: int, drop: bool = False) -> None:
         self.driver.stop()
         self.allow(width, height)
-        self.driver.start(width, height, drop)
-        self.driver.write("control", enable=1, drop=drop)
+        self.driver.start(width, height, drop, self.stream)
+        self.driver.write("control", enable=1, drop=drop, stream=self.stream)
 
     def collect(self) -> Field:
-        """The oldest result, whatever errors are set."""
+        """The oldest result, whatever errors are set. A streamed one that is spoilt is counted and skipped."""
+        while self.stream:
+            beats, spoilt = self.receive(self.layout.stream_beats)
+            if not spoilt:
+                return self.layout.decode_stream(beats)
+            self.spoilt_results += 1
         self.wait()
         result = self.read_memory(self.driver.read("result_address"), self.layout.result_bytes)
         self.driver.write("command", release=1)
         return self.layout.decode(result)
 
+    def receive(self, beats: int) -> tuple[bytes, bool]:
+        """The next result on the stream, whose framing is checked."""
+        while len(self.beats) < beats:
+            self.idle(20)
+        result, self.beats = self.beats[:beats], self.beats[beats:]
+        row_beats = beats // self.layout.grid_height
+        assert [beat.starts for beat in result] == [index == 0 for index in range(beats)]
+        assert [beat.ends_row for beat in result] == [(index + 1) % row_beats == 0 for index in range(beats)]
+        spoilt = [beat.spoilt for beat in result]
+        assert spoilt == sorted(spoilt), "a result that was spoilt came right again"
+        return b"".join(beat.data.to_bytes(self.layout.beat_bytes, "little") for beat in result), spoilt[-1]
+
+    def discard_received(self) -> None:
+        self.beats.clear()
+
     def collect_until_idle(self) -> list[Field]:
         found, cycles = [], None
         while cycles != (cycles := self.driver.read("cycles")):
-            while "result" in self.driver.flags("status"):
+            while self.beats or "result" in self.driver.flags("status"):
                 found.append(self.collect())
             self.idle(QUIET)
         return found
@@ -133,6 +189,12 @@ class Rig:
         await RisingEdge(self.dut.result_valid)
         await RisingEdge(self.dut.clk)
         return int(self.dut.result_address.value)
+
+    @resume
+    async def await_stream(self) -> None:
+        """Return when the result stream has a beat on offer."""
+        if not self.dut.m_axis_tvalid.value:
+            await RisingEdge(self.dut.m_axis_tvalid)
 
     def check(self, frames: Sequence[Frame], after: Sequence[Frame] = ()) -> None:
         """These frames, sent now `after` some that the core has, give the model's results and no others."""
@@ -158,6 +220,13 @@ class Rig:
     @resume
     async def reset(self, **straps: int) -> None:
         await _reset(self.dut, **straps)
+
+    def pause_memory(self, channel: str, paused: bool) -> None:
+        """Make one channel of the memory fall silent, or let it go on."""
+        side = self.ram.read_if if channel in ("ar", "r") else self.ram.write_if
+        getattr(side, f"{channel}_channel").set_pause_generator(
+            itertools.repeat(True) if paused else _stalls()
+        )
 
     @resume
     async def idle(self, clocks: int) -> None:
@@ -196,9 +265,10 @@ class Rig:
         return guarded
 
     async def watch(self) -> None:
-        dut = self.dut
+        """Check the core's side of each channel in every clock, and be the sink of the result stream."""
+        dut, sink_stalls = self.dut, _stalls()
         channels = {
-            name: [getattr(dut, f"m_axi_{name}{signal}") for signal in ("valid", "ready", *signals)]
+            name: [getattr(dut, name + signal) for signal in ("valid", "ready", *signals)]
             for name, signals in HELD.items()
         }
         offered: dict[str, list[Any]] = {}
@@ -211,9 +281,13 @@ class Rig:
                 continue
             for name, (valid, ready, *signals) in channels.items():
                 now = [signal.value for signal in signals] if valid.value == 1 else None
-                assert offered.pop(name, now) == now, f"m_axi_{name} changed before it was taken"
+                assert offered.pop(name, now) == now, f"{name} changed before it was taken"
                 if now and not ready.value:
                     offered[name] = now
+            if dut.m_axis_tvalid.value == 1 and dut.m_axis_tready.value == 1:
+                user, ends_row = int(dut.m_axis_tuser.value), bool(dut.m_axis_tlast.value)
+                self.beats.append(Beat(int(dut.m_axis_tdata.value), bool(user & 1), bool(user & 2), ends_row))
+            dut.m_axis_tready.value = self.sink_is_open and not next(sink_stalls)
 
 
 def rows(frame: Frame, starts: bool = True) -> list[axi.AxiStreamFrame]:

@@ -20,7 +20,7 @@ struct Arguments {
     uint64_t memory_address, memory_bytes, latency;
     double bandwidth;
     const char *waves;
-    uint64_t waves_limit;
+    uint64_t waves_limit, beat_bytes;
 };
 
 // What rtl.py asks for. The meaning of the two numbers depends on the command.
@@ -28,16 +28,18 @@ struct Request {
     uint64_t command, first, second;
 };
 
-// A source that offers a beat in every clock for as long as it has frames queued.
+// A source that offers a beat in every clock for as long as it has frames queued, but rests after each row.
 class VideoSource {
     struct Frame {
         std::vector<uint16_t> beats;
         uint64_t row_beats;
     };
     std::deque<Frame> frames;
-    uint64_t beat = 0;
+    uint64_t beat = 0, resting = 0;
 
 public:
+    uint64_t row_gap = 0;  // Clocks of rest.
+
     bool empty() const { return frames.empty(); }
 
     void queue(std::vector<uint16_t> beats, uint64_t row_beats) {
@@ -46,18 +48,49 @@ public:
 
     // Drive the port for one clock, and say whether the core takes a beat in it.
     bool serve(Vcore &core) {
-        core.s_axis_tvalid = !empty();
-        if (empty()) return false;
+        core.s_axis_tvalid = !empty() && !resting;
+        if (resting) resting--;
+        if (!core.s_axis_tvalid) return false;
         const Frame &frame = frames.front();
         core.s_axis_tdata = frame.beats[beat];
         core.s_axis_tuser = beat == 0;
         core.s_axis_tlast = (beat + 1) % frame.row_beats == 0;
         if (!core.s_axis_tready) return false;
+        if (core.s_axis_tlast) resting = row_gap;
         if (++beat == frame.beats.size()) {
             frames.pop_front();
             beat = 0;
         }
         return true;
+    }
+};
+
+// A sink for the result stream that takes a beat in every clock.
+class ResultSink {
+    std::deque<uint8_t> bytes;  // Each beat's tdata, and then its tuser and tlast in a byte.
+
+public:
+    uint64_t beat_bytes = 0;
+
+    uint64_t beats() const { return bytes.size() / (beat_bytes + 1); }
+
+    void discard() { bytes.clear(); }
+
+    // Say whether the core gives a beat in this clock.
+    bool serve(Vcore &core) {
+        core.m_axis_tready = 1;
+        if (!core.m_axis_tvalid) return false;
+        auto data = reinterpret_cast<const uint8_t *>(&core.m_axis_tdata);
+        bytes.insert(bytes.end(), data, data + beat_bytes);
+        bytes.push_back(core.m_axis_tuser | core.m_axis_tlast << 2);
+        return true;
+    }
+
+    void hand_over(uint64_t count) {
+        auto end = bytes.begin() + count * (beat_bytes + 1);
+        std::vector<uint8_t> oldest(bytes.begin(), end);
+        bytes.erase(bytes.begin(), end);
+        std::fwrite(oldest.data(), 1, oldest.size(), stdout);
     }
 };
 
@@ -67,6 +100,7 @@ class Bench {
     Vcore core{&context};
     std::unique_ptr<Memory> memory;
     VideoSource video;
+    ResultSink sink;
     EngineRest engine_rest;
     Counts counts{};
     uint64_t last_traffic = 0, unanswered_bursts = 0;
@@ -121,6 +155,7 @@ class Bench {
         memory->serve(core, counts);
         count_traffic();
         if (video.serve(core)) last_traffic = counts.cycles;
+        if (sink.serve(core)) last_traffic = counts.cycles;
         if (!VM_TRACE) engine_rest.update(core);  // Waves should show the engine's clock as it really is.
         for (int clock : {0, 1}) {
             core.clk = clock;
@@ -192,6 +227,7 @@ public:
         file.room = arguments.waves_limit;
         waves.open(arguments.waves);
 #endif
+        sink.beat_bytes = arguments.beat_bytes;
         core.rst = 1;
         tick();
         core.rst = 0;
@@ -207,6 +243,12 @@ public:
         case 'm': read_memory(request.first, request.second); break;
         case 'q': queue_frame(request.first, request.second); break;
         case 'v': run_until([&] { return video.empty(); }); break;
+        case 'g': video.row_gap = request.first; break;
+        case 's':
+            run_until([&] { return sink.beats() >= request.first; });
+            sink.hand_over(request.first);
+            break;
+        case 'd': sink.discard(); break;
         case 'i': run_until([&] { return core.irq; }); break;
         }
         uint64_t register_value = core.s_axil_rdata;
@@ -218,6 +260,6 @@ public:
 
 int main(int, char **words) {
     auto number = [&](int index) { return std::strtoull(words[index], nullptr, 10); };
-    Bench bench({number(1), number(2), number(3), std::atof(words[4]), words[5], number(6)});
+    Bench bench({number(1), number(2), number(3), std::atof(words[4]), words[5], number(6), number(7)});
     for (Request request; std::fread(&request, sizeof request, 1, stdin);) bench.serve(request);
 }

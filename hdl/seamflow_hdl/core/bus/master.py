@@ -1,105 +1,160 @@
-"""The AXI4 master that the readers and writers share. Each has an ID of its own."""
+"""The AXI4 master that the readers and writers share."""
 
 from collections.abc import Sequence
 
-from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.hdl import Array, Cat, Module, Mux, Signal
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...lib.control import delayed
-from ...lib.streams import Skid
+from ...lib.streams import Fifo, link
 from ..layout import PAGE_BITS
 from ..sizing import Sizing
-from .dma import read_signature, write_signature
-from .ports import memory_signature
+from .ports import ID_BITS, memory_signature
+from .reader import read_signature
+from .walker import burst_layout
+from .watchdog import Watchdog
+from .write_buffer import ORDER, WriteBuffer
+from .writer import write_signature
 
 INCREMENTING = 0b01
 BUFFERABLE_MODIFIABLE = 0b0011
 UNPRIVILEGED_NONSECURE_DATA = 0b010
+ORDERS_DEPTH = 16
+"""The queue of write bursts whose address has gone out ahead of their data."""
 
 
 class Master(wiring.Component):
-    def __init__(self, sizing: Sizing, readers: int, writers: int) -> None:
-        self.sizing = sizing
+    """Gives the bus to one client at a time, in an order that suits DRAM. A client's AXI ID is its number.
+
+    DRAM loses a dozen clocks whenever it opens a row or changes direction. So the readers and then the
+    writers take turns, and each keeps its turn for as long as it has bursts. A slow memory lets the buffers
+    fill or empty between turns, which makes the runs long just when that matters. A fast one takes each
+    address at once, so that reads and writes overlap.
+
+    Writer 0 stores the video, which cannot wait for a whole round. While `urgent` is high, it may interrupt.
+    """
+
+    def __init__(self, sizing: Sizing, readers: int, writer_depths: Sequence[int]) -> None:
+        self.sizing, self.writer_depths = sizing, writer_depths
         super().__init__(
             {
                 "page": In(sizing.page),
                 "readers": In(read_signature(sizing)).array(readers),
-                "writers": In(write_signature(sizing)).array(writers),
+                "writers": In(write_signature(sizing)).array(len(writer_depths)),
+                "urgent": In(1),
                 "read_failed": Out(1),
+                "stalled": Out(1),
                 "axi": Out(memory_signature(sizing)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        axi = self.axi
-        m.d.comb += [axi.rready.eq(1), axi.bready.eq(1), axi.wstrb.eq(-1)]
+        m.submodules.orders = orders = Fifo(ORDER, ORDERS_DEPTH)
+        m.submodules.watchdog = watchdog = Watchdog()
+        self._send_addresses(m, orders, watchdog)
+        self._send_data(m, orders)
+        self._hand_out_answers(m)
 
-        self._take_turns(m, "ar", [reader.burst for reader in self.readers], ~axi.arvalid)
-        word = delayed(m, "word", axi.rdata)
+        axi = self.axi
+        m.d.comb += [
+            watchdog.read_answered.eq(axi.rvalid & axi.rlast),
+            watchdog.write_answered.eq(axi.bvalid),
+            watchdog.moved.eq(axi.rvalid | axi.bvalid | (axi.wvalid & axi.wready)),
+            self.stalled.eq(watchdog.stalled),
+        ]
+        return m
+
+    def _send_addresses(self, m: Module, orders: Fifo, watchdog: Watchdog) -> None:
+        """Only one address is on offer at a time, so the two address channels share their registers."""
+        sizing, axi = self.sizing, self.axi
+        clients = [client.requests for client in (*self.readers, *self.writers)]
+        first_writer = len(self.readers)
+
+        # `turn` goes round the clients. `served` follows it, except while writer 0 interrupts.
+        turn = Signal(range(len(clients)))
+        served = Signal(range(len(clients)))
+        interrupting = Signal()
+        wants_to_interrupt = delayed(m, "wants_to_interrupt", self.urgent & clients[first_writer].eager)
+        has_burst = Array(client.burst.valid for client in clients)[served]
+        eager = Array(client.eager for client in clients)[served]
+
+        burst = Signal(burst_layout(sizing), reset_less=True)
+        burst_id = Signal(ID_BITS, reset_less=True)
+        writes = Signal(reset_less=True)
+        address = Signal(sizing.address_bits, reset_less=True)
+        for client in clients:
+            m.d.sync += client.burst.ready.eq(0)
+        m.d.comb += [orders.data.writer.eq(burst_id), orders.data.last_word.eq(burst.last_word)]
+
+        with m.FSM(name="address"):
+            with m.State("CHOOSE"):
+                m.d.sync += [
+                    burst.eq(Array(client.burst.payload.as_value() for client in clients)[served]),
+                    writes.eq(served >= first_writer),
+                    burst_id.eq(Mux(served >= first_writer, served - first_writer, served)),
+                ]
+                with m.If(wants_to_interrupt & (served != first_writer)):
+                    m.d.sync += [interrupting.eq(1), served.eq(first_writer)]
+                with m.Elif(has_burst):
+                    for index, client in enumerate(clients):
+                        m.d.sync += client.burst.ready.eq(served == index)
+                    m.next = "PLACE"
+                with m.Elif(~eager & interrupting):
+                    m.d.sync += [interrupting.eq(0), served.eq(turn)]
+                with m.Elif(~eager):
+                    next_turn = Mux(turn == len(clients) - 1, 0, turn + 1)
+                    m.d.sync += [turn.eq(next_turn), served.eq(next_turn)]
+            with m.State("PLACE"):
+                offset = burst.offset.shift_left(sizing.word_shift)
+                m.d.sync += address.eq(Cat(offset[:PAGE_BITS], self.page + offset[PAGE_BITS:]))
+                with m.If(~writes | orders.room):
+                    m.d.sync += [axi.arvalid.eq(~writes), axi.awvalid.eq(writes)]
+                    m.d.comb += [orders.push.eq(writes), watchdog.asked.eq(1)]
+                    m.next = "OFFER"
+            with m.State("OFFER"), m.If(Mux(writes, axi.awready, axi.arready)):
+                m.d.sync += [axi.arvalid.eq(0), axi.awvalid.eq(0)]
+                m.next = "CHOOSE"
+
+        signals = {
+            "id": burst_id,
+            "addr": address,
+            "len": burst.last_word,
+            "size": sizing.word_shift,
+            "burst": INCREMENTING,
+            "cache": BUFFERABLE_MODIFIABLE,
+            "prot": UNPRIVILEGED_NONSECURE_DATA,
+        }
+        for channel in ("ar", "aw"):
+            m.d.comb += [getattr(axi, channel + name).eq(value) for name, value in signals.items()]
+
+    def _send_data(self, m: Module, orders: Fifo) -> None:
+        axi = self.axi
+        m.submodules.write_buffer = buffer = WriteBuffer(self.sizing, self.writer_depths)
+        link(m, orders.o, buffer.orders)
+        for index, writer in enumerate(self.writers):
+            link(m, writer.words, buffer.words[index])
+            m.d.comb += writer.sent.eq(buffer.sent[index])
+        m.d.comb += [
+            axi.wvalid.eq(buffer.o.valid),
+            axi.wdata.eq(buffer.o.payload.word),
+            axi.wlast.eq(buffer.o.payload.last),
+            axi.wstrb.eq(-1),
+            buffer.o.ready.eq(axi.wready),
+        ]
+
+    def _hand_out_answers(self, m: Module) -> None:
+        """Every answer has a place waiting for it, so none is ever held back."""
+        axi = self.axi
+        m.d.comb += [axi.rready.eq(1), axi.bready.eq(1)]
+
+        # Bit 1 of a response is set for SLVERR and DECERR.
+        word = delayed(m, "read_word", axi.rdata)
         m.d.sync += self.read_failed.eq(axi.rvalid & axi.rresp[1])
         for index, reader in enumerate(self.readers):
             m.d.sync += reader.arrives.eq(axi.rvalid & (axi.rid == index))
             m.d.comb += reader.word.eq(word)
-
-        self._write(m)
         for index, writer in enumerate(self.writers):
             answered = axi.bvalid & (axi.bid == index)
             m.d.sync += [writer.answered.eq(answered), writer.failed.eq(answered & axi.bresp[1])]
-        return m
-
-    def _take_turns(self, m: Module, channel: str, bursts: Sequence[stream.Interface], free: Value) -> Value:
-        """Poll one client a clock for an address channel. Returns high in the clock that takes a burst."""
-        sizing = self.sizing
-
-        def port(name: str) -> Signal:
-            return getattr(self.axi, channel + name)
-
-        m.d.comb += [port("size").eq(sizing.word_shift), port("burst").eq(INCREMENTING)]
-        m.d.comb += [port("cache").eq(BUFFERABLE_MODIFIABLE), port("prot").eq(UNPRIVILEGED_NONSECURE_DATA)]
-        turn = Signal(range(len(bursts)), name=f"{channel}_turn")
-        asking = Cat(burst.valid for burst in bursts).bit_select(turn, 1)
-        offset = Array(burst.payload.offset for burst in bursts)[turn].shift_left(sizing.word_shift)
-        for index, burst in enumerate(bursts):
-            m.d.comb += burst.ready.eq(free & (turn == index))
-        with m.If(free):
-            m.d.sync += turn.eq(Mux(turn == len(bursts) - 1, 0, turn + 1))
-        with m.If(free):
-            m.d.sync += [
-                port("valid").eq(asking),
-                port("id").eq(turn),
-                port("addr").eq(Cat(offset[:PAGE_BITS], self.page + offset[PAGE_BITS:])),
-                port("len").eq(Array(burst.payload.last_word for burst in bursts)[turn]),
-            ]
-        with m.Elif(port("ready")):
-            m.d.sync += port("valid").eq(0)
-        return free & asking
-
-    def _write(self, m: Module) -> None:
-        """Data follows in the order of the addresses, which run up to a burst ahead."""
-        axi, writers = self.axi, self.writers
-        m.submodules.data = skid = Skid(self.sizing.word_bits + 1, 2)
-        m.d.comb += [axi.wvalid.eq(skid.o.valid), skid.o.ready.eq(axi.wready)]
-        m.d.comb += [axi.wdata.eq(skid.o.payload[:-1]), axi.wlast.eq(skid.o.payload[-1])]
-
-        # The address channel's registers hold a burst whose data has yet to start.
-        queued = Signal()
-        with m.If(self._take_turns(m, "aw", [writer.burst for writer in writers], ~axi.awvalid & ~queued)):
-            m.d.sync += queued.eq(1)
-
-        sending = Signal(len(writers))
-        source = Signal(range(len(writers)), reset_less=True)
-        left, last = Signal(range(self.sizing.burst_words), reset_less=True), Signal(reset_less=True)
-        m.d.comb += skid.i.valid.eq((sending & Cat(writer.words.valid for writer in writers)).any())
-        m.d.comb += skid.i.payload.eq(Cat(Array(writer.words.payload for writer in writers)[source], last))
-        for index, writer in enumerate(writers):
-            m.d.comb += writer.words.ready.eq(sending[index] & skid.i.ready)
-        with m.If(sending == 0):
-            m.d.sync += [source.eq(axi.awid), left.eq(axi.awlen), last.eq(axi.awlen == 0)]
-            with m.If(queued):
-                m.d.sync += [queued.eq(0), sending.eq(1 << axi.awid)]
-        with m.Elif(skid.i.valid & skid.i.ready):
-            m.d.sync += [left.eq(left - 1), last.eq(left == 1)]
-            with m.If(last):
-                m.d.sync += sending.eq(0)

@@ -4,18 +4,30 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..registers import OFFSET_BITS
-from ..sizing import PAIR_BITS, Sizing
+from ..sizing import PAIR, Sizing
 
 ID_BITS = 2
+BOOT_STREAMS = 0
+BOOT_HAS_SPARES = 1
+"""Bits of `boot_address` that ask for the result stream, and that say the memory holds the spare pyramids.
+
+The address is a multiple of 4096, so they are free. As ports, they would float wherever they were left out.
+"""
 
 
 def _channel(name: str, flow: wiring.Flow, **widths: int) -> dict[str, wiring.Member]:
+    """An AXI channel: these signals and `valid` in the direction `flow`, and `ready` against it."""
     members = {name + signal: flow(width) for signal, width in (widths | {"valid": 1}).items()}
     return members | {f"{name}ready": flow.flip()(1)}
 
 
 def video_signature() -> wiring.Signature:
-    return wiring.Signature(_channel("t", Out, data=PAIR_BITS, user=1, last=1))
+    return wiring.Signature(_channel("t", Out, data=PAIR.size, user=1, last=1))
+
+
+def result_signature(sizing: Sizing) -> wiring.Signature:
+    """Bit 0 of `tuser` marks a result's first beat. Bit 1 says that the result is spoilt."""
+    return wiring.Signature(_channel("t", Out, data=sizing.streamed_layout.size, user=2, last=1))
 
 
 def lite_signature() -> wiring.Signature:

@@ -1,4 +1,4 @@
-"""Takes each pair of frames through its levels, passes and strips."""
+"""Takes each two consecutive frames through their levels, passes and strips."""
 
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -7,244 +7,184 @@ from amaranth.lib.wiring import In, Out
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import level_controls, shared_controls
 
-from ...engine.ports import controls_layout
-from ...lib.control import Settling
-from ..intake.pyramid import FRAME
+from ...lib.control import Settling, delayed
+from ..intake.slots import frame_layout
+from ..passes.task import task_layout
 from ..registers import settings
 from ..sizing import Sizing
+from .strips import choose_strips
 
 
 def settings_layout(config: Config) -> data.StructLayout:
     """The setting registers, each with its fields."""
     return data.StructLayout(
         {
-            name: data.StructLayout({label: Shape(f.bits, f.signed) for label, f in register.fields.items()})
+            name: data.StructLayout(
+                {label: Shape(field.bits, field.signed) for label, field in register.fields.items()}
+            )
             for name, register in settings(config).items()
         }
     )
 
 
-def task_layout(sizing: Sizing) -> data.StructLayout:
-    """One pass over one strip. Columns are those of the level, and planes are given by their offsets."""
-    return data.StructLayout(
-        {
-            "level": range(sizing.levels),
-            "last_column": sizing.column,
-            "last_row": sizing.row,
-            # The strip covers origin to origin + span, and keeps kept_origin to kept_origin + kept_span.
-            "origin": sizing.column,
-            "span": sizing.strip_column,
-            "kept_origin": sizing.column,
-            "kept_span": sizing.strip_column,
-            "leftmost": 1,
-            "rightmost": 1,
-            **dict.fromkeys(("first", "second", "prior", "flow", "marks"), sizing.offset),
-            # The pass starts from zero; or from the next coarser level.
-            "from_rest": 1,
-            "from_coarser": 1,
-            # The pass makes the result.
-            "final": 1,
-            "controls": controls_layout(sizing.config),
-        }
-    )
-
-
 class Sequencer(wiring.Component):
-    """`task` holds until it is accepted, which means done. A failed or stopped pair gives no result.
+    """Gives the mover one task after another, from the coarsest level down to the grid's.
 
-    Passes write to the scratch plane and the result's own in turn, such that the last writes the result.
+    Both of its streams are accepted when they are done with: a task once the mover has carried it out, and a
+    frame once the result that ends on it is finished. After a bus error or a stop, the result is given up.
+
+    Passes write to the scratch plane and to the result's own plane in turn, such that the last pass writes
+    the result.
     """
 
     def __init__(self, sizing: Sizing) -> None:
         self.sizing = sizing
         super().__init__(
             {
-                "plan": In(sizing.plan_layout),
+                "geometry": In(sizing.geometry_layout),
                 "starting": In(1),
                 "running": In(1),
                 "settings": In(settings_layout(sizing.config)),
                 "freeze": In(1),
-                "frames": In(stream.Signature(FRAME)),
+                "frames": In(stream.Signature(frame_layout(sizing))),
                 "task": Out(stream.Signature(task_layout(sizing))),
+                "result_slot": In(1),
+                "slot_is_held": In(1),
+                # A read or write of a task has failed; and that has happened to the result in hand.
                 "failed": In(1),
-                # The oldest result that has not been released.
-                "result_valid": Out(1),
-                "result_slot": Out(1),
-                "release": In(1),
+                "spoilt": Out(1),
                 "finished": Out(1),
-                "cramped": Out(1),
+                # A result was skipped, as its settings do not suit the memory or the grid.
+                "skipped": Out(1),
                 "working": Out(1),
-                "idle": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        sizing, config, plan, task = self.sizing, self.sizing.config, self.plan, self.task.payload
+        sizing, config, geometry, task = self.sizing, self.sizing.config, self.geometry, self.task.payload
         settle = Settling(m)
-        first_slot, second_slot = (
-            Signal(FRAME["slot"].shape, name=name) for name in ("first_slot", "second_slot")
-        )
-        result_slot, to_result, first_pass, warm, spoiled = (
-            Signal(name=name) for name in ("new_result_slot", "to_result", "first_pass", "warm", "spoiled")
-        )
-        level, pass_number = Signal(range(sizing.levels)), Signal(8)
-
-        in_use = Signal(settings_layout(config), reset_less=True)
-        with m.If(~self.working & ~self.freeze | self.starting):
-            m.d.sync += in_use.eq(self.settings)
+        in_use = delayed(m, "in_use", self.settings, enable=(~self.working & ~self.freeze) | self.starting)
         levels = [in_use[f"level{index}"] for index in range(sizing.levels)]
-        ours = levels[0]
-        coarsest: Value = Const(0)
-        if sizing.levels > 1:
-            ours = ours.shape()(settle("ours", Cat(levels).word_select(level, ours.shape().size)))
-        if not config.chip:
-            wanted = settle("wanted", Mux(in_use.levels.value == 0, 0, in_use.levels.value - 1), 4)
-            limited = settle("limited", wanted > plan.coarsest)
-            coarsest = settle("coarsest", Mux(limited, plan.coarsest, wanted), level.shape())
-        odd_passes = Cat(each.passes[0] & (coarsest >= index) for index, each in enumerate(levels))
-        odd_total = settle("odd_total", odd_passes.xor())
-        cramped = settle("cramped", (levels[0].passes != 1) & ~plan.roomy)
-        last_pass = settle("last_pass", pass_number == ours.passes)
-        m.d.comb += [task.controls[name].eq(in_use[name].value) for name in shared_controls(config)]
-        m.d.comb += [task.controls[name].eq(ours[name]) for name in level_controls(config)]
 
-        last_column, last_row = plan.last_column, plan.last_row
-        first, second = (
-            settle("first_image", plan.image[first_slot]),
-            settle("second_image", plan.image[second_slot]),
-        )
-        if sizing.levels > 1:
-            last_column, last_row = (
-                settle("last_column", last_column >> level),
-                settle("last_row", last_row >> level),
-            )
-            within = settle("within", plan.level[level])
-            first, second = settle("first", first + within), settle("second", second + within)
-        # With nothing to start from, a pass reads the previous result, which is sure to be large enough.
+        # What holds for the whole result.
+        coarsest = self._coarsest(settle, in_use)
+        runs = [(geometry.finest <= index) & (coarsest >= index) for index in range(sizing.levels)]
+        odd_passes = Cat(each.passes[0] & is_run for each, is_run in zip(levels, runs, strict=True))
+        odd_total = settle("odd_total", odd_passes.xor())
+        several_finest = Cat(each.passes != 1 for each in levels).bit_select(geometry.finest, 1)
+        lacks_memory = settle("lacks_memory", several_finest & ~geometry.scratch_holds_finest)
+        lacks_levels = settle("lacks_levels", coarsest < geometry.finest)
+
+        # Where the work has got to.
+        level = Signal(range(sizing.levels))
+        pass_number = Signal(8)
+        first_pass = Signal()
+        writes_result_plane = Signal()
+        # The other result slot holds the result before this one, so `chip` can start from it.
+        has_history = Signal()
+
+        level_layout = levels[0].shape()
+        this_level = level_layout(settle("this_level", Cat(levels).word_select(level, level_layout.size)))
+        last_pass = settle("last_pass", pass_number == this_level.passes)
         opening = settle("opening", first_pass & (level == coarsest))
-        result_flow = plan.flow[result_slot]
-        prior = Mux(opening, plan.flow[~result_slot], Mux(to_result, plan.scratch, result_flow))
+        final = settle("final", last_pass & (level == geometry.finest))
+        keeps_state = has_history & in_use.keep_state.value if config.chip else Const(0)
+        streamed = settle("streamed", final & geometry.streamed)
+        m.d.comb += [task.controls[name].eq(in_use[name].value) for name in shared_controls(config)]
+        m.d.comb += [task.controls[name].eq(this_level[name]) for name in level_controls(config)]
         m.d.comb += [
             task.level.eq(level),
-            task.last_column.eq(last_column),
-            task.last_row.eq(last_row),
-            task.first.eq(first),
-            task.second.eq(second),
-            task.prior.eq(settle("prior", prior)),
-            task.flow.eq(settle("flow", Mux(to_result, result_flow, plan.scratch))),
-            task.marks.eq(settle("marks", plan.marks[result_slot])),
-            task.from_rest.eq(
-                settle("from_rest", opening & ~(warm & in_use.keep_state.value if config.chip else 0))
-            ),
+            task.last_column.eq(settle("last_column", geometry.last_column >> level)),
+            task.last_row.eq(settle("last_row", geometry.last_row >> level)),
+            task.from_rest.eq(settle("from_rest", opening & ~keeps_state)),
             task.from_coarser.eq(settle("from_coarser", first_pass & ~opening)),
-            task.final.eq(settle("final", last_pass & (level == 0))),
+            task.opening.eq(opening),
+            task.final.eq(final),
+            task.streamed.eq(streamed),
+            task.stored.eq(1 if config.chip else ~streamed),
         ]
-        next_strip = self._strips(m, settle)
-        full = self._results(m)
+        self._choose_planes(m, settle, level, opening, writes_result_plane)
+        task_over = Signal()
+        choose_strips(m, settle, sizing, task.strip, task.last_column, advance=task_over, clear=~self.working)
 
         waiting = Signal()
         settled = settle.settled(waiting)
-        m.d.sync += [self.finished.eq(0), self.cramped.eq(0), spoiled.eq(spoiled | self.failed)]
-        with m.If(self.finished):
-            m.d.sync += result_slot.eq(~result_slot)
-        with m.If(self.starting):
-            m.d.sync += result_slot.eq(0)
+        m.d.sync += [self.finished.eq(0), self.skipped.eq(0), self.spoilt.eq(self.spoilt | self.failed)]
         with m.FSM(name="sequencer"):
-            with m.State("IDLE"):
-                m.d.comb += [self.idle.eq(1), self.frames.ready.eq(1)]
-                m.d.sync += self.working.eq(0)
-                with m.If(self.frames.valid):
-                    m.d.sync += [first_slot.eq(second_slot), second_slot.eq(self.frames.payload.slot)]
-                    with m.If(self.frames.payload.follows):
-                        m.next = "AWAIT_SLOT"
-                    with m.Else():
-                        m.d.sync += warm.eq(0)
-            with m.State("AWAIT_SLOT"):
-                with m.If(~self.running):
-                    m.next = "IDLE"
-                with m.Elif(~full):
-                    m.d.sync += [self.working.eq(1), spoiled.eq(0)]
-                    m.next = "BEGIN"
-            with m.State("BEGIN"):
+            with m.State("AWAIT_FRAME"), m.If(self.frames.valid):
+                with m.If(~self.frames.payload.follows | ~self.running):
+                    m.d.sync += has_history.eq(0)
+                    m.next = "RELEASE_FRAME"
+                with m.Elif(~self.slot_is_held):
+                    m.d.sync += [self.working.eq(1), self.spoilt.eq(0)]
+                    m.next = "BEGIN_RESULT"
+            with m.State("BEGIN_RESULT"):
                 m.d.comb += waiting.eq(~settled)
-                m.d.sync += [level.eq(coarsest), to_result.eq(odd_total), pass_number.eq(1), first_pass.eq(1)]
-                with m.If(settled & cramped):
-                    m.d.sync += [self.cramped.eq(1), warm.eq(0)]
-                    m.next = "IDLE"
+                m.d.sync += [level.eq(coarsest), pass_number.eq(1), first_pass.eq(1)]
+                m.d.sync += writes_result_plane.eq(odd_total)
+                with m.If(settled & (lacks_memory | lacks_levels)):
+                    m.d.sync += [self.skipped.eq(1), has_history.eq(0)]
+                    m.next = "RELEASE_FRAME"
                 with m.Elif(settled):
-                    m.next = "PREPARE"
-            with m.State("PREPARE"):
+                    m.next = "PREPARE_TASK"
+            with m.State("PREPARE_TASK"):
                 m.d.comb += waiting.eq(1)
                 with m.If(settled):
                     m.d.sync += self.task.valid.eq(1)
-                    m.next = "TASK"
-            with m.State("TASK"), m.If(self.task.ready):
+                    m.next = "RUN_TASK"
+            with m.State("RUN_TASK"), m.If(self.task.ready):
                 m.d.sync += self.task.valid.eq(0)
-                m.next = "NEXT"
-            with m.State("NEXT"):
-                m.d.comb += next_strip.eq(1)
-                m.next = "PREPARE"
-                with m.If(task.rightmost):
-                    m.d.sync += [to_result.eq(~to_result), first_pass.eq(last_pass)]
+                m.next = "CHOOSE_TASK"
+            with m.State("CHOOSE_TASK"):
+                m.d.comb += task_over.eq(1)
+                with m.If(task.strip.rightmost):
                     m.d.sync += [
+                        writes_result_plane.eq(~writes_result_plane),
+                        first_pass.eq(last_pass),
                         pass_number.eq(Mux(last_pass, 1, pass_number + 1)),
                         level.eq(level - last_pass),
                     ]
-                with m.If(spoiled | ~self.running):
-                    m.d.sync += warm.eq(0)
-                    m.next = "IDLE"
-                with m.Elif(task.rightmost & task.final):
-                    m.d.sync += [self.finished.eq(1), warm.eq(1)]
-                    m.next = "IDLE"
+                with m.If(self.spoilt | ~self.running):
+                    m.d.sync += has_history.eq(0)
+                    m.next = "RELEASE_FRAME"
+                with m.Elif(task.strip.rightmost & final):
+                    m.d.sync += [self.finished.eq(1), has_history.eq(1)]
+                    m.next = "RELEASE_FRAME"
+                with m.Else():
+                    m.next = "PREPARE_TASK"
+            with m.State("RELEASE_FRAME"):
+                m.d.comb += self.frames.ready.eq(1)
+                m.d.sync += self.working.eq(0)
+                m.next = "AWAIT_FRAME"
         return m
 
-    def _strips(self, m: Module, settle: Settling) -> Signal:
-        """Fill in the task's strip, and return a strobe that moves to the next, or back to the leftmost.
+    def _coarsest(self, settle: Settling, in_use: data.View) -> Value:
+        """The level to start on: as coarse as both the `levels` register and the frame's size allow."""
+        if self.sizing.config.chip:
+            return Const(0)
+        count, available = in_use.levels.value, self.geometry.coarsest
+        wanted = settle("coarsest_wanted", Mux(count == 0, 0, count - 1), count.shape())
+        too_coarse = settle("too_coarse", wanted > available)
+        return settle("coarsest", Mux(too_coarse, available, wanted), available.shape())
 
-        Strips meet on bus words, so no word of any plane is written twice or in part.
-        """
-        sizing, task, advance = self.sizing, self.task.payload, Signal()
-        if not sizing.strips:
-            m.d.comb += [task.span.eq(task.last_column), task.kept_span.eq(task.last_column)]
-            m.d.comb += [task.leftmost.eq(1), task.rightmost.eq(1)]
-            return advance
-        strip, halo = sizing.config.hardware.strip, sizing.config.halo
-        outer, inner = sizing.kept_columns
-        leftmost = Signal(init=1)
-        kept_words = Signal(sizing.column.width - sizing.word_shift)
-        kept_origin = kept_words.shift_left(sizing.word_shift)
-        origin = settle("origin", Mux(leftmost, 0, kept_origin - halo), sizing.column)
-        remaining = settle("remaining", task.last_column - origin, sizing.column)
-        rightmost = settle("rightmost", remaining < strip)
-        span = Mux(rightmost, remaining, Mux(leftmost, outer + halo - 1, inner + 2 * halo - 1))
-        kept_remaining = settle("kept_remaining", task.last_column - kept_origin, sizing.column)
-        kept_span = Mux(rightmost, kept_remaining, Mux(leftmost, outer - 1, inner - 1))
+    def _choose_planes(
+        self, m: Module, settle: Settling, level: Value, opening: Value, writes_result_plane: Value
+    ) -> None:
+        geometry, task, offset = self.geometry, self.task.payload, self.sizing.offset
+        second_image = self.frames.payload.image
+        first_image = delayed(m, "first_image", second_image, enable=self.frames.ready)
+        level_start = settle("level_start", geometry.level_starts[level])
+
+        # The opening pass reads the previous result, which is sure to be large enough, even if it then
+        # starts from rest.
+        result_plane = geometry.flow[self.result_slot]
+        previous_result = geometry.flow[~self.result_slot]
+        last_written = Mux(writes_result_plane, geometry.scratch, result_plane)
         m.d.comb += [
-            task.origin.eq(origin),
-            task.span.eq(settle("span", span, sizing.strip_column)),
-            task.kept_origin.eq(kept_origin),
-            task.kept_span.eq(settle("kept_span", kept_span, sizing.strip_column)),
-            task.leftmost.eq(leftmost),
-            task.rightmost.eq(rightmost),
+            task.first.eq(settle("first", first_image + level_start, offset)),
+            task.second.eq(settle("second", second_image + level_start, offset)),
+            task.prior.eq(settle("prior", Mux(opening, previous_result, last_written))),
+            task.flow.eq(settle("flow", Mux(writes_result_plane, result_plane, geometry.scratch))),
+            task.marks.eq(settle("marks", geometry.marks[self.result_slot])),
         ]
-        with m.If(advance & rightmost | ~self.working):
-            m.d.sync += [leftmost.eq(1), kept_words.eq(0)]
-        with m.Elif(advance):
-            words = Mux(leftmost, outer >> sizing.word_shift, inner >> sizing.word_shift)
-            m.d.sync += [leftmost.eq(0), kept_words.eq(kept_words + words)]
-        return advance
-
-    def _results(self, m: Module) -> Signal:
-        """Count the results that the host still holds, and return whether it holds both."""
-        full = Signal()
-        released = self.release & self.result_valid
-        with m.If(released):
-            m.d.sync += self.result_slot.eq(~self.result_slot)
-        with m.If(self.finished & ~released):
-            m.d.sync += [self.result_valid.eq(1), full.eq(self.result_valid)]
-        with m.Elif(released & ~self.finished):
-            m.d.sync += [self.result_valid.eq(full), full.eq(0)]
-        with m.If(self.starting):
-            m.d.sync += [self.result_valid.eq(0), full.eq(0), self.result_slot.eq(0)]
-        return full

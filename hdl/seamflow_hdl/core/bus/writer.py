@@ -1,0 +1,88 @@
+"""Turns a stream into a rectangle of a plane in memory."""
+
+from amaranth.hdl import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...lib.control import delayed
+from ...lib.streams import Join, link
+from ..sizing import Sizing
+from .walker import Walker, requests_signature
+
+UNANSWERED_BITS = 5
+"""A writer pauses when 2^5 of its bursts are unanswered."""
+LATE_WORDS = 16
+"""Words that may still reach the buffer after `room` should have fallen, as it passes through registers."""
+
+
+def write_signature(sizing: Sizing) -> wiring.Signature:
+    """A writer's side of the master, which keeps the writer's `words` in a buffer until their burst."""
+    return wiring.Signature(
+        {
+            "requests": Out(requests_signature(sizing)),
+            "words": Out(stream.Signature(sizing.word_bits)),
+            # One of its words has left the buffer.
+            "sent": In(1),
+            # The memory has answered one of its bursts; and the answer was an error.
+            "answered": In(1),
+            "failed": In(1),
+        }
+    )
+
+
+class Writer(wiring.Component):
+    """Stores the items of `i`, of at most a word each, in `region`. An item marked `last` ends a row.
+
+    The writer has `depth` words of the master's buffer. Items must stop soon after `room` falls; `i.ready`
+    falls only for the clocks in which another writer has the buffer's port.
+    """
+
+    def __init__(self, sizing: Sizing, pixel_bytes: int, item_bits: int, depth: int) -> None:
+        self.sizing, self.pixel_bytes, self.item_bits, self.depth = sizing, pixel_bytes, item_bits, depth
+        super().__init__(
+            {
+                # The region must hold from `start` until its last burst has been asked for.
+                "region": In(sizing.region_layout(pixel_bytes)),
+                "start": In(1),
+                "all_asked": Out(1),
+                "i": In(stream.Signature(item_bits)),
+                "last": In(1),
+                "room": Out(1),
+                # It has no region, and the memory has answered every burst.
+                "done": Out(1),
+                "bus": Out(write_signature(sizing)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bus = self.bus
+        m.submodules.gear = gear = Join(self.item_bits, self.sizing.word_bits // self.item_bits)
+        link(m, self.i, gear.i)
+        link(m, gear.o, bus.words)
+        m.d.comb += gear.last.eq(self.last)
+
+        buffered = Signal()
+        level = Signal(range(self.depth + 1))
+        m.d.sync += buffered.eq(bus.words.valid & bus.words.ready)
+        with m.If(buffered != bus.sent):
+            m.d.sync += level.eq(level + Mux(bus.sent, -1, 1))
+        m.d.sync += self.room.eq(level < self.depth - LATE_WORDS)
+
+        unanswered = Signal(UNANSWERED_BITS + 1)
+        asked = bus.requests.burst.valid & bus.requests.burst.ready
+        with m.If(asked != bus.answered):
+            m.d.sync += unanswered.eq(unanswered + Mux(bus.answered, -1, 1))
+
+        walker = Walker(self.sizing, self.pixel_bytes, most_credits=self.depth, initial_credits=0)
+        m.submodules.walker = walker
+        wiring.connect(m, walker.requests, wiring.flipped(bus.requests))
+        m.d.comb += [
+            walker.region.eq(self.region),
+            walker.start.eq(self.start),
+            walker.credit.eq(buffered),
+            walker.pause.eq(unanswered[-1]),
+            self.all_asked.eq(walker.finished),
+            self.done.eq(delayed(m, "all_answered", walker.idle & ~self.start & (unanswered == 0))),
+        ]
+        return m
