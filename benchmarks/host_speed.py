@@ -14,7 +14,8 @@ from seamflow.segments import Segmenter
 
 def host_stage(raw: seamflow.Result) -> None:
     flow = cleanup.clean(raw.first, raw.second, raw.flow)
-    Segmenter().step(raw.first, raw.second, flow, raw.lines, cleanup.confidence(raw.first, raw.second, flow))
+    Segmenter().step(raw.first, raw.second, flow)
+    cleanup.confidence(raw.first, raw.second, flow)
 
 
 def report(title: str, first: NDArray, second: NDArray) -> None:

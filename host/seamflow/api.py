@@ -45,6 +45,7 @@ def track(
     config: Config | str | PathLike[str] | None = None,
     grid: int | None = None,
     clean: Cleaning = True,
+    least_area: float = 0,
     size: tuple[int, int] | None = None,
     scale: float | None = None,
     span: slice | None = None,
@@ -66,6 +67,7 @@ def track(
         config: a `Config` in place of the preset, or a TOML file of changes to it.
         grid: 1, 2 or 4 pixels between the engine's vectors, in place of the configuration's `settings.grid`.
         clean: True cleans `flow` at the frame's size, "fast" at the grid's size, and False leaves it raw.
+        least_area: pixels. A smaller object is left in the background.
         size: (width, height) to resize the frames to. Flow is in pixels of the resized frames.
         scale: a factor to resize them by.
         span: the frames to use, as in `slice(100, 200, 2)`.
@@ -79,7 +81,9 @@ def track(
         config = config.replace({"settings.grid": grid})
     clip = Clip(frames, config, size=size, scale=scale, span=span, black=black, white=white)
     threads = usual_threads() if clip.rereadable and clip.count > 2 else 0
-    return results(clip, choose_engine(engine, config, waves, port), clean, threads)
+    return results(
+        clip, choose_engine(engine, config, waves, port), clean, threads, segmenter=Segmenter(least_area)
+    )
 
 
 def clean_flow(
@@ -89,6 +93,7 @@ def clean_flow(
     *,
     black: float | None = None,
     white: float | None = None,
+    least_area: float = 0,
 ) -> Result:
     """Clean flow from any source. Vectors that are NaN, or longer than any frame, are filled in."""
     before, after = Clip([first, second], Config(), black=black, white=white)
@@ -105,7 +110,7 @@ def clean_flow(
 
         given = given[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
     field = Field(given, np.zeros(given.shape, bool), known.astype(np.float32))
-    return Result(before, after, field, True, Segmenter(), 0)
+    return Result(before, after, field, True, Segmenter(least_area), 0)
 
 
 def dynamics(first: Picture, second: Picture, config: Config | None = None, **options: Any) -> "Trajectory":
@@ -180,13 +185,14 @@ def results(
     clean: Cleaning,
     threads: int = 0,
     with_confidence: bool = False,
+    segmenter: Segmenter | None = None,
 ) -> Generator[Result, None, None]:
     """The results in order, made on `threads` threads, which also work out the confidence if that is wanted."""
-    segmenter = Segmenter()
+    clip_segmenter = segmenter or Segmenter()
 
     def finish(job: _Job) -> Result:
         field = job.field or next(engine([job.first, job.second]))
-        result = Result(job.first, job.second, field, clean, segmenter, job.number)
+        result = Result(job.first, job.second, field, clean, clip_segmenter, job.number)
         if with_confidence:
             _ = result.confidence
         return result

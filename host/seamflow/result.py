@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seamflow import cleanup
 from seamflow.grid import enlarge, enlarge_labels, enlarge_lines
-from seamflow.segments import MovingObject, Segmenter
+from seamflow.segments import MovingObject, Segmenter, camera_motion
 from seamflow_golden.field import Field
 
 Cleaning = bool | Literal["fast"]
@@ -122,9 +122,13 @@ class Result:
     @property
     @_remembered
     def _segmentation(self) -> tuple[NDArray[np.int32], list[MovingObject]]:
-        return self._segmenter.step(
-            self.first, self.second, self.flow, self.lines, self.confidence, self.index
-        )
+        return self._segmenter.step(self.first, self.second, self.working_flow, self.working_grid, self.index)
+
+    @property
+    @_remembered
+    def camera(self) -> NDArray[np.float64]:
+        """(3, 3): the homography that takes the background's pixels (x, y, 1) to the second frame."""
+        return camera_motion(self.first, self.second, self.working_flow, self.working_grid)
 
     def _enlarged(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
         return enlarge(values, self.working_grid, self.first.shape)

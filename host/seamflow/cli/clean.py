@@ -18,6 +18,7 @@ def clean(
     save: Annotated[
         str, typer.Option(metavar="KINDS", help=f"Any of {', '.join(KINDS)}, or all.")
     ] = "flow,colour",
+    least_area: options.LeastArea = 0,
     black: options.Black = None,
     white: options.White = None,
     overwrite: options.Overwrite = False,
@@ -38,6 +39,8 @@ def clean(
     with output_folder(
         output, result_files.PATTERNS, overwrite, inputs, command="clean", writes=writes
     ) as out:
-        result = api.clean_flow(first, second, read_flow(flow), black=black, white=white)
+        result = api.clean_flow(
+            first, second, read_flow(flow), black=black, white=white, least_area=least_area
+        )
         result_files.ResultWriter(out, kinds).save([result])
     print(f"results are in {printable(output)}")

@@ -52,6 +52,9 @@ FrameRange = Annotated[
 Black = Annotated[
     float | None, typer.Option("--black", metavar="VALUE", help="The sample value of black, for deep frames.")
 ]
+LeastArea = Annotated[
+    int, typer.Option("--least-area", metavar="PIXELS", help="Leave smaller objects in the background.")
+]
 White = Annotated[
     float | None,
     typer.Option("--white", metavar="VALUE", help="The sample value of white, such as 4095 for 12 bits."),

@@ -46,6 +46,7 @@ def run(
         float | None,
         typer.Option(metavar="PX", help="The speed at the colour wheel's rim. By default the clip sets it."),
     ] = None,
+    least_area: options.LeastArea = 0,
     size: options.Size = None,
     scale: options.Scale = None,
     frames: options.FrameRange = None,
@@ -62,12 +63,14 @@ def run(
     from seamflow.io.origin import printable
     from seamflow.io.output import output_folder
     from seamflow.overlap import usual_threads
+    from seamflow.segments import Segmenter
 
     if colour_limit is not None and not 0 < colour_limit < float("inf"):
         raise InputError(f"--colour-limit must be a positive number of pixels, not {colour_limit}")
     if fast_clean and not clean:
         raise InputError("give --fast-clean or --no-clean, not both")
     cleaning: Cleaning = "fast" if fast_clean else clean
+    segmenter = Segmenter(least_area)
     config = options.load_config(preset, config_file, changes, grid)
     clip = options.FrameOptions(size, scale, frames, black, white).open(inputs, config)
     feed = _Feed(clip)  # a bad start fails here, before the folder is touched
@@ -90,8 +93,8 @@ def run(
             colour_limit = _colour_limit_of(clip)
 
         threads = usual_threads() if pairs > 1 else 0
-        needs_confidence = bool(kinds & {"confidence", "segments", "summary"})
-        results = api.results(feed.images(), chosen_engine, cleaning, threads, needs_confidence)
+        needs_confidence = bool(kinds & {"confidence", "summary"})
+        results = api.results(feed.images(), chosen_engine, cleaning, threads, needs_confidence, segmenter)
         stack.enter_context(closing(results))
         writer = result_files.ResultWriter(out, kinds, colour_limit, clip.rate)
         try:

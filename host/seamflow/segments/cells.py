@@ -1,71 +1,160 @@
-"""The coarse grid on which segments are found, and the way back from it to pixels."""
-
-from dataclasses import dataclass
+"""One pair of frames on the coarse lattice of cells where objects are found."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.planes import Mask, Motion, Plane, compiled, f32
+from seamflow.planes import Grey, Mask, Motion, Plane, compiled, f32
 
 Labels = NDArray[np.int32]
+Places = tuple[NDArray[np.intp], ...]
+"""The rows and the columns of some cells, as `np.nonzero` gives them."""
+
+LARGEST_SIDE = 4
+"""Pixels along the side of a cell."""
+FEWEST_CELLS = 48
+"""A small frame gets smaller cells, so that it is at least this many cells high and wide."""
+FEWEST_PIXELS = 256
+"""Frames are never reduced to fewer pixels than this along a side."""
+PATCH = 6
+"""Pixels along the side of the patch, centred on a cell, by which the frames are compared."""
+BLUR = 0.7
+"""Pixels. It takes off noise and aliasing, which no motion can match."""
+ROUNDING = 0.5
+"""Squared grey levels. A patch with no more variance than this shows nothing."""
 
 
-@dataclass(frozen=True)
 class Cells:
-    """Square cells, each standing for the pixel near its middle."""
+    """The frames and the flow of one pair, cell by cell.
 
-    side: int
+    When the flow has only a vector for each `grid` pixels, large frames are reduced to match, which saves
+    most of the work. Here and in the steps that follow, a pixel is a pixel of the reduced frames.
+    """
 
-    @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Cells":
-        """Four pixels a side, or fewer in a frame that would then have under 48 cells across."""
-        return cls(min(max(min(shape) // 48, 1), 4))
+    def __init__(self, first: Grey, second: Grey, flow: NDArray[np.float32], grid: int) -> None:
+        self.reduction = min(grid, max(min(first.shape) // FEWEST_PIXELS, 1))
+        """Pixels of the frame in a reduced pixel."""
+        self.first = _smoothed(first, self.reduction)
+        self.second = _smoothed(second, self.reduction)
+        self.side = min(max(min(self.first.shape) // FEWEST_CELLS, 1), LARGEST_SIDE)
+        """Of a cell, in reduced pixels."""
+        self.pitch = self.side * self.reduction
+        """The same in pixels of the frame."""
+        self.shape = (self.first.shape[0] // self.side, self.first.shape[1] // self.side)
 
-    def sample(self, planes: NDArray) -> NDArray:
-        middle = self.side // 2
-        return np.ascontiguousarray(planes[..., middle :: self.side, middle :: self.side])
+        rows, columns = (self.middles(np.arange(count)) // grid for count in self.shape)
+        vectors = flow.take(rows, axis=0).take(columns, axis=1)
+        self.motion: Motion = np.stack(cv2.split(vectors)) / f32(self.reduction)
+        """The vector at the middle of each cell."""
+        self.grey, self.texture = _moments(self.first, self.side)
+        """The mean grey level of each cell, and the variance of its patch."""
 
-    def mean(self, plane: Plane) -> Plane:
-        return self.sample(cv2.blur(plane, (self.side, self.side)))
+    def middles(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The frame's rows, or columns, that run through the middles of these rows or columns of cells."""
+        return indices * self.pitch + self.pitch // 2
 
-    def crossing(self, cut: Mask, axis: int) -> Plane:
-        """For the link from each cell to the next along `axis`: how many lines cross it, on average."""
-        window = (self.side, self.side)
-        anchor = (0, -1) if axis == -1 else (-1, 0)
-        count = cv2.boxFilter(cut.view(np.uint8), -1, window, anchor=anchor, normalize=False)
-        return self.sample(count) / f32(self.side)
+    def mismatch(self, places: Places, motion: Motion, other: Plane | None = None) -> NDArray[np.float32]:
+        """How badly `motion` matches the patches at `places` to the second frame, or to an `other` one.
 
-    def spread(self, labels: Labels, motion: Motion) -> Labels:
-        """Labels for pixels. Between cells that disagree, a pixel joins the one that moves most like it."""
-        return _spread(labels, motion, self.side)
+        It is the variance of their difference, which a change of brightness leaves alone.
+        """
+        rows, columns = places
+        return _mismatch(
+            self.first, self.second if other is None else other, motion, rows, columns, self.side
+        )
+
+    def agreement(self, places: Places, mismatch: NDArray[np.float32]) -> NDArray[np.float32]:
+        """From 1, where a patch has texture that matches, to 0 where it is bare or matches by chance."""
+        by_chance = 2 * self.texture[places]
+        return (1 - (mismatch + ROUNDING) / (by_chance + ROUNDING)).clip(0, 1)
+
+    def stays_in_view(self, motion: Motion) -> Mask:
+        """The cells that `motion` does not take out of the frame."""
+        height, width = self.shape
+        x = motion[0] / f32(self.side) + np.arange(width, dtype=f32)
+        y = motion[1] / f32(self.side) + np.arange(height, dtype=f32)[:, None]
+        return (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+
+
+def length(vectors: Motion) -> Plane:
+    return cv2.magnitude(vectors[0], vectors[1])
+
+
+def _smoothed(frame: Grey, reduction: int) -> Plane:
+    if reduction > 1:
+        height, width = (side // reduction for side in frame.shape)
+        whole = frame[: height * reduction, : width * reduction]
+        frame = np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+    kernel = cv2.getGaussianKernel(3, BLUR)
+    return cv2.sepFilter2D(frame, cv2.CV_32F, kernel, kernel)
 
 
 @compiled
-def _spread(labels: Labels, motion: Motion, side: int) -> Labels:
-    u, v = motion[0], motion[1]
-    height, width = u.shape
-    rows, columns = labels.shape
-    middle = side // 2
-    pixels = np.empty((height, width), np.int32)
-    for row in range(-1, rows):
-        top, bottom = max(row, 0), min(row + 1, rows - 1)
-        for column in range(-1, columns):
-            left, right = max(column, 0), min(column + 1, columns - 1)
-            ys = range(max(row * side + middle, 0), min((row + 1) * side + middle, height))
-            xs = range(max(column * side + middle, 0), min((column + 1) * side + middle, width))
-            if labels[top, left] == labels[top, right] == labels[bottom, left] == labels[bottom, right]:
-                for y in ys:
-                    for x in xs:
-                        pixels[y, x] = labels[top, left]
-                continue
-            for y in ys:
-                for x in xs:
-                    least = 1e30
-                    for r, c in ((top, left), (top, right), (bottom, left), (bottom, right)):
-                        cy, cx = r * side + middle, c * side + middle
-                        unlike = abs(u[y, x] - u[cy, cx]) + abs(v[y, x] - v[cy, cx])
-                        unlike += 0.01 * (abs(y - cy) + abs(x - cx))  # where all move alike, the nearest
-                        if unlike < least:
-                            least, pixels[y, x] = unlike, labels[r, c]
-    return pixels
+def _patch_start(cell: int, side: int, size: int) -> int:
+    """The first row or column of a cell's patch. At the edge of the frame, the patch moves inwards."""
+    return min(max(cell * side + (side + 1 - PATCH) // 2, 0), size - PATCH)
+
+
+@compiled
+def _moments(frame: Plane, side: int) -> tuple[Plane, Plane]:
+    height, width = frame.shape
+    means = np.empty((height // side, width // side), f32)
+    variances = np.empty_like(means)
+    # Sums down each column come first, because loops along a whole row vectorise.
+    in_cell, in_patch, squares = np.empty((3, width), f32)
+    for row in range(means.shape[0]):
+        in_cell[:] = in_patch[:] = squares[:] = 0
+        top = _patch_start(row, side, height)
+        for y in range(top, top + PATCH):
+            for x in range(width):
+                grey = frame[y, x] - f32(128)  # small numbers keep their precision when squared
+                in_patch[x] += grey
+                squares[x] += grey * grey
+        for y in range(row * side, (row + 1) * side):
+            for x in range(width):
+                in_cell[x] += frame[y, x]
+
+        for column in range(means.shape[1]):
+            left = _patch_start(column, side, width)
+            cell_total = total = total_of_squares = f32(0)
+            for x in range(PATCH):
+                total += in_patch[left + x]
+                total_of_squares += squares[left + x]
+            for x in range(side):
+                cell_total += in_cell[column * side + x]
+            means[row, column] = cell_total / f32(side * side)
+            variances[row, column] = _variance(total, total_of_squares)
+    return means, variances
+
+
+@compiled
+def _mismatch(
+    first: Plane, second: Plane, motion: Motion, rows: NDArray[np.intp], columns: NDArray[np.intp], side: int
+) -> NDArray[np.float32]:
+    height, width = first.shape
+    mismatch = np.empty(len(rows), f32)
+    for n in range(len(rows)):
+        top, left = _patch_start(rows[n], side, height), _patch_start(columns[n], side, width)
+        end_x = min(max(left + motion[0, rows[n], columns[n]], 0.0), width - PATCH - 0.01)
+        end_y = min(max(top + motion[1, rows[n], columns[n]], 0.0), height - PATCH - 0.01)
+        end_left, end_top = int(end_x), int(end_y)
+        across, down = f32(end_x - end_left), f32(end_y - end_top)
+
+        total = total_of_squares = f32(0)
+        for y in range(PATCH):
+            here = first[top + y, left:]
+            upper, lower = second[end_top + y, end_left:], second[end_top + y + 1, end_left:]
+            for x in range(PATCH):
+                above = upper[x] + across * (upper[x + 1] - upper[x])
+                below = lower[x] + across * (lower[x + 1] - lower[x])
+                difference = above + down * (below - above) - here[x]
+                total += difference
+                total_of_squares += difference * difference
+        mismatch[n] = _variance(total, total_of_squares)
+    return mismatch
+
+
+@compiled
+def _variance(total: f32, total_of_squares: f32) -> f32:
+    mean = total / f32(PATCH * PATCH)
+    return max(total_of_squares / f32(PATCH * PATCH) - mean * mean, f32(0))
