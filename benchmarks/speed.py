@@ -6,6 +6,7 @@ python benchmarks/speed.py [--sizes 640x480 ...] [--only REGEX] [--cpu]
 import argparse
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -34,10 +35,13 @@ def cpu_time() -> float:
 
 def command(line: str, folder: Path) -> Case:
     writes = line.split()[0] not in ("--help", "config", "tools")
-    words = [sys.executable, "-m", "seamflow", *line.split(), *["-o", "out", "--overwrite"] * writes]
-    return f"seamflow {line}", lambda: subprocess.run(
-        words, cwd=folder, check=True, stdout=subprocess.DEVNULL
-    )
+    words = [sys.executable, "-m", "seamflow", *line.split(), *["-o", "out"] * writes]
+
+    def call() -> None:
+        shutil.rmtree(folder / "out", ignore_errors=True)  # or a sweep would resume from its journal
+        subprocess.run(words, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+    return f"seamflow {line}", call
 
 
 def cases(width: int, height: int, folder: Path) -> Iterator[Case]:
@@ -60,8 +64,11 @@ def cases(width: int, height: int, folder: Path) -> Iterator[Case]:
     yield "clean_flow", lambda: seamflow.clean_flow(first, second, flow)
     yield command("run a.png b.png --no-clean --save flow", folder)
     yield command("run a.png b.png", folder)
+    yield command("run a.png b.png --grid 2", folder)
     yield command("clean a.png b.png dis.flo", folder)
     yield command("compare a.png b.png", folder)
+    yield command("compare a.png b.png --grid 2", folder)
+    yield command("sweep a.png b.png --vary formats.gain=8..11", folder)
     if width * height <= VGA:
         yield raw("rtl")
         yield command("run a.png b.png --engine rtl", folder)
@@ -79,16 +86,16 @@ def main() -> None:
         for line in ("--help", "config", "tools", "verilog"):
             name, call = command(line, Path(scratch))
             if re.search(arguments.only, name):
-                print(f"{name:50}{seconds(call, 3, clock):9.3f} s", flush=True)
+                print(f"{name:56}{seconds(call, 3, clock):9.3f} s", flush=True)
         for size in arguments.sizes:
             width, height = map(int, size.split("x"))
-            print(f"\n{size:50}{'':11}{'times DIS':>12}")
+            print(f"\n{size:56}{'':11}{'times DIS':>12}")
             times = {}
             for name, call in cases(width, height, Path(scratch)):
                 if name == PEER or re.search(arguments.only, name):
                     quick = width * height <= VGA and not name.startswith("seamflow") and "rtl" not in name
                     times[name] = seconds(call, 9 if quick else 2, clock)
-                    print(f"{name:50}{times[name]:9.4f} s{times[name] / times[PEER]:12.1f}", flush=True)
+                    print(f"{name:56}{times[name]:9.4f} s{times[name] / times[PEER]:12.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import shutil
 import signal
@@ -224,6 +225,18 @@ def test_results_of_the_first_release_are_moved_aside_and_not_deleted(cli, tmp_p
     assert cli("run clip -o out --overwrite --no-clean --save flow --frames :2") == 0
     assert contents(tmp_path / "out/replaced-1") == old
     assert files(tmp_path / "out/flow") == ["000000.flo", "000042.flo"]
+
+
+def test_a_disk_that_fills_in_the_middle_of_a_pair_keeps_the_pairs_before(cli, tmp_path, monkeypatch):
+    def write_bytes(path, content, real=Path.write_bytes):
+        if path.name.endswith("000002.png"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    assert "000002.png: No space left" in cli("run clip -o out --no-clean --save flow,lines,video,summary")
+    assert files(tmp_path / "out/flow") == ["000000.flo", "000001.flo"]
+    assert frames_in(tmp_path / "out/overlay.mp4") == len(rows(tmp_path / "out/summary.csv")) == 2
 
 
 def test_results_may_sit_beside_the_frames(cli, tmp_path):

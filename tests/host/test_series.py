@@ -29,6 +29,7 @@ def order(tmp_path):
         "frame8 frame9 frame10",
         "0 5 10 15",
         "0.05 0.1 0.15 0.2",
+        "0,05 0,1",
         "t=0.5s t=1s t=1.5s t=2s",
         "shot1.8 shot1.9 shot1.10 shot1.11",
         "-2 -1 0 1",

@@ -49,8 +49,7 @@ def compare(
         with progress(samples, count, "pairs") as shown:
             report = comparison.compare(shown, config, bounds, rtl=rtl, clean=clean, gallery=gallery)
         report = {"inputs": [printable(path) for path in inputs], **report}
-        out.write("report.json", json.dumps(report, indent=2) + "\n")
-        out.write("report.html", page(report, gallery))
+        out.commit({"report.json": json.dumps(report, indent=2) + "\n", "report.html": page(report, gallery)})
     print_report(report)
     print(f"The report is {printable(output / 'report.html')}")
     if report["failures"]:

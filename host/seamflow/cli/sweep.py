@@ -1,6 +1,5 @@
 """seamflow sweep"""
 
-import json
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -109,13 +108,9 @@ def sweep(
         if not every_combination:
             search(study, axes)
         budget = error_budget(study)
-        out.write("sweep.csv", sweep_files.table(study, axes))
-        out.write("sweep.json", json.dumps(sweep_files.summary(study, budget), indent=2) + "\n")
-        out.write("sweep.png", sweep_files.plot(study, axes, budget))
-        goal = sweep_files.bounds_in_words(study)
-        if cheapest := study.cheapest():
-            out.write("cheapest.toml", f"# The cheapest found with {goal}.\n{cheapest.config.to_toml()}")
+        out.commit(sweep_files.files(study, axes, budget))
     _summarise(study, budget)
+    cheapest, goal = study.cheapest(), sweep_files.bounds_in_words(study)
     if not cheapest and all(map(study.clips_flow, study.points.values())):
         raise SeamflowError(
             f"flow saturates at all {len(study.points)} points; start from more integer bits in formats.flow"

@@ -28,6 +28,7 @@ LAYERED = ("MPO", "PSD")
 """Pillow's formats whose further pictures are previews or layers, and not frames."""
 ONLY_RECOGNISED = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")
 """Pillow's formats that it can name, but cannot decode by itself."""
+PNG_OPTIONS = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP]  # quicker and smaller than the default
 MOST_PIXELS = 178_000_000
 
 
@@ -168,7 +169,7 @@ def pillow_samples(image: Image.Image) -> NDArray:
 
 def encode_png(image: NDArray) -> bytes:
     stored = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png", stored)[1].tobytes()
+    return cv2.imencode(".png", stored, PNG_OPTIONS)[1].tobytes()
 
 
 def to_grey(image: NDArray[np.uint8]) -> NDArray:

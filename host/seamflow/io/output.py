@@ -42,18 +42,19 @@ class OutputFolder:
         self._written: dict[str, Entry] = {}
 
     def write(self, name: str, content: str | bytes) -> None:
-        self.commit({name: content.encode() if isinstance(content, str) else content})
+        self.commit({name: content})
 
-    def commit(self, files: Mapping[str, bytes], additions: Mapping[str, bytes] | None = None) -> None:
+    def commit(self, files: Mapping[str, str | bytes], additions: Mapping[str, bytes] | None = None) -> None:
         """Write whole `files`, and add to the ends of others, such as tables. All of it happens, or none."""
+        encoded = {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
         with interrupts.postponed(), ExitStack() as partial_files:
             partials = {}
-            for name, content in files.items():
+            for name, content in encoded.items():
                 partials[name] = partial_files.enter_context(self._partial_file(name))
                 partials[name].write_bytes(content)
             with ExitStack() as undo:
                 for name, partial in partials.items():
-                    self._publish(name, partial, zlib.crc32(files[name]))
+                    self._publish(name, partial, zlib.crc32(encoded[name]))
                     undo.callback((self.path / name).unlink)
                 for name, content in (additions or {}).items():
                     self._append(name, content, undo)

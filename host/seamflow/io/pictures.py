@@ -19,6 +19,7 @@ SHORTEST_PICTURE = 256  # pixels along the longer side
 LINE_COLOUR = (255, 40, 40)
 INK, PAPER = (40, 40, 40), (255, 255, 255)
 WHEEL_RADIUS = 127
+HUE_STEPS = 4096
 DARKEST_SPEED = 3  # times the speed at the rim
 # Middlebury's colour wheel, which every flow paper uses: six hues at these steps of 55, clockwise from right.
 HUES = {
@@ -153,8 +154,10 @@ def _wheel(reach: int = 1) -> Picture:
     """The colour of each vector out to `reach` times the rim, with zero at the centre."""
     places = np.linspace(-reach, reach, 2 * reach * WHEEL_RADIUS + 1, dtype=np.float32)
     speed, angle = cv2.cartToPolar(*np.meshgrid(places, places))
-    steps = angle.astype(float) / (2 * np.pi) * max(HUES)
-    hue = np.dstack([np.interp(steps, list(HUES), channel) for channel in zip(*HUES.values(), strict=True)])
-    saturation = np.minimum(speed, 1)[..., None]
-    brightness = np.maximum(speed, 1)[..., None] ** -0.75
-    return np.rint(255 * brightness * (1 - saturation * (1 - hue))).astype(np.uint8)
+    steps = np.linspace(0, max(HUES), HUE_STEPS + 1)
+    hues = [np.interp(steps, list(HUES), channel) for channel in zip(*HUES.values(), strict=True)]
+    nearest_step = np.rint(angle * (HUE_STEPS / (2 * math.pi))).astype(int)
+    hue = np.array(hues, np.float32).take(nearest_step, axis=1)
+    saturation = np.minimum(speed, 1)
+    brightness = np.maximum(speed, 1) ** -0.75
+    return cv2.merge(list(np.rint(255 * brightness * (1 - saturation * (1 - hue))).astype(np.uint8)))

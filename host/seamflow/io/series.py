@@ -21,7 +21,7 @@ from seamflow_golden.errors import InputError
 
 WHOLE_NUMBER = re.compile(r"(\d+)")
 # A hyphen is a minus sign only where it cannot be a separator: at the start, or after _ or =.
-DECIMAL_NUMBER = re.compile(r"((?:(?<![^_=])-)?\d+(?:\.\d+)?)")
+DECIMAL_NUMBER = re.compile(r"((?:(?<![^_=])-)?\d+(?:[.,]\d+)?)")
 DATE_AND_TIME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)\D{0,4}(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d*)",
 )
@@ -130,7 +130,7 @@ def _in_order_of_numbers(paths: list[Path]) -> list[Member]:
 
 def _counters(paths: list[Path], number: re.Pattern[str]) -> list[Fraction]:
     """In each name, the first number that is not the same in all of them. Empty if there is none."""
-    numbers = [map(Fraction, number.findall(path.stem)) for path in paths]
+    numbers = [map(Fraction, number.findall(path.stem.replace(",", "."))) for path in paths]
     return next((list(column) for column in zip(*numbers, strict=False) if len({*column}) > 1), [])
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 from typing import Any
 
@@ -19,6 +20,19 @@ from seamflow.study.sweep import Sweep
 RESOURCES = {"memory_bits": "memory, kbit", "multipliers": "multipliers", "luts": "LUTs"}
 BLUE, GREY, RED = "#3578c8", "#a0a4ab", "#d0452f"
 COLUMNS = 4
+
+
+def files(sweep: Sweep, axes: Axes, budget: Budget) -> dict[str, str | bytes]:
+    """The contents of each file, by its name."""
+    contents: dict[str, str | bytes] = {
+        "sweep.csv": table(sweep, axes),
+        "sweep.json": json.dumps(summary(sweep, budget), indent=2) + "\n",
+        "sweep.png": plot(sweep, axes, budget),
+    }
+    if cheapest := sweep.cheapest():
+        heading = f"# The cheapest found with {bounds_in_words(sweep)}.\n"
+        contents["cheapest.toml"] = heading + cheapest.config.to_toml()
+    return contents
 
 
 def row(sweep: Sweep, point: Point) -> dict[str, Any]:
