@@ -6,10 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import groupby
+from pathlib import Path
 
 import pytest
 
 from seamflow import kit
+from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
 from seamflow_sim import tools
 from seamflow_sim.fpga.programs import Program
@@ -37,7 +40,8 @@ def exported(tmp_path_factory):
     return folder
 
 
-def test_another_process_writes_the_same_files_with_no_local_path(exported):
+def test_another_process_writes_the_same_files_with_no_local_path(exported, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEAMFLOW_CACHE", str(tmp_path))
     files = kit.files(SMALL)
     assert {name: (exported / name).read_text() for name in files} == files
     assert not re.search(r"\.py\b|site-packages|/(home|root|tmp|work\w*)/", files["seamflow_core.v"])
@@ -49,6 +53,57 @@ def test_the_ports_have_conventional_names(exported):
     names = set(re.split(r"\s*,\s*", ports))
     assert {"clk", "rst", "irq", "s_axis_tdata", "s_axil_awaddr", "m_axi_arvalid"} <= names
     assert all(re.fullmatch(r"[a-z]+(_[a-z]+)*", name) for name in names)
+
+
+def test_the_ports_are_grouped_by_bus_and_marked_for_vivado(exported):
+    text = (exported / "seamflow_core.v").read_text()
+    marked = re.findall(
+        r'X_INTERFACE_INFO = "xilinx.com:\S+ (\w+) (\w+)" \*\)\n(?:.*\*\)\n)?  \w+ .*?(\w+);', text
+    )
+    on_buses = re.findall(r"(?:input|output) .*?\b([sm]_axi\w+);", text.split("endmodule")[0])
+    assert [f"{bus}_{signal.lower()}" for bus, signal, _ in marked if "axi" in bus] == on_buses
+    buses = [bus for bus, _ in groupby(bus for bus, _, _ in marked)]
+    assert len(buses) == len(set(buses)) and {"clk", "rst", "s_axis", "s_axil", "m_axi"} <= set(buses)
+    assert "POLARITY ACTIVE_HIGH" in text and "ASSOCIATED_RESET rst" in text
+
+
+def test_signals_and_states_have_names_and_the_top_gives_the_configuration(exported):
+    text = (exported / "seamflow_core.v").read_text()
+    declared = re.findall(r"^  (?:wire|reg) (?:signed )?(?:\[\S+ )?(\S+?) ?[;=\[]", text, re.M)
+    assert {"wbar_u", "excess_v", "west_threshold", "phase_state"} <= set(declared)
+    assert [name for name in declared if re.search(r"\$|^\\?_?\d|^signal", name)] == []
+    assert '(* states = "0 WAIT, 1 START' in text and "3'h2: // RUN" in text
+    assert "the `small` preset" in text[:400] and "//   hardware.sweeps = 3\n" in text
+
+
+def test_two_builds_share_a_design_and_a_program(exported, tmp_path):
+    for path, text in kit.files(Config.preset("chip"), name="Left_eye").items():
+        (tmp_path / Path(path).name).write_text(text)
+    sources = exported / "seamflow_core.v", "Left_eye.v", "Left_eye_tb.v"
+    joined = shell(
+        "iverilog", "-g2005", "-s", "seamflow_core", "-s", "Left_eye_tb", *sources, folder=tmp_path
+    )
+    assert joined.returncode == 0, joined.stderr
+    (tmp_path / "main.c").write_text(
+        '#include "seamflow_core.h"\n#include "Left_eye.h"\n'
+        "int main(void) { return SEAMFLOW_FLOW_FRACTION != 6 || LEFT_EYE_FLOW_FRACTION != 10\n"
+        "                     || Left_eye_pitch(5) != 8; }\n"
+    )
+    assert shell("cc", "-I", exported, "main.c", folder=tmp_path).returncode == 0
+    assert shell("./a.out", folder=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "name", ["", "9lives", "a b", "a;endmodule", "../up", "café", "x" * 65, "module", "logic"]
+)
+def test_a_name_that_verilog_cannot_take_is_refused(name):
+    with pytest.raises(InputError, match="cannot name a module"):
+        kit.files(SMALL, name=name)
+
+
+def test_a_repeated_export_comes_from_the_cache(exported, monkeypatch):
+    monkeypatch.delattr("seamflow_hdl.export.verilog")
+    assert kit.files(SMALL)["seamflow_core.v"] == (exported / "seamflow_core.v").read_text()
 
 
 def test_the_core_passes_lint(exported):

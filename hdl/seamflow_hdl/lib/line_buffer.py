@@ -34,7 +34,8 @@ def line_buffer(name: str, word: Timed, reader: Raster, time: int, depth: int) -
     width = math.ceil(bits / parts)
     memory = ram(width, parts * depth)
     add_submodule(reader.m, f"{name}_buffer", memory)
-    write, read = memory.write_port(), memory.read_port()
+    write = memory.write_port()
+    read = memory.read_port()
 
     first_read = time - (parts if reader.frugal else READ_LATENCY)
     writes = [writer.valid(word.time + part) for part in range(parts)]

@@ -154,7 +154,8 @@ class Timed:
         depth = min(clocks - 1, device.LUT_RAM_DEPTH)
         ring = Memory(shape=self.value.shape(), depth=depth, init=[], attrs={"ram_style": "distributed"})
         add_submodule(pipeline.m, f"{self.name}_ring", ring)
-        write, read = ring.write_port(), ring.read_port(domain="comb")
+        write = ring.write_port()
+        read = ring.read_port(domain="comb")
         address = pipeline.ring_address(depth)
         pipeline.m.d.comb += [write.addr.eq(address), write.data.eq(self.value), write.en.eq(1)]
         pipeline.m.d.comb += read.addr.eq(address)

@@ -76,7 +76,8 @@ class RowRing:
         m.d.comb += row_written.eq(arrives & beat.at_last)
         row = Counter(m, "ring_row", first=1, last=height, step=row_written, clear=start)
 
-        rows_ahead, loading = Signal(range(reach + 3)), Signal()
+        rows_ahead = Signal(range(reach + 3))
+        loading = Signal()
         with m.If(start):
             m.d.sync += [rows_ahead.eq(0), loading.eq(1)]
         with m.Elif(loading):
@@ -159,7 +160,8 @@ class RowRing:
         m, time = self._m, address.time
         m.submodules[f"bank_{row_parity}_{pair_parity}"] = bank = ram(2 * PIXEL_BITS, self._bank_depth)
         address.pipeline.cost.memory_bits += 2 * PIXEL_BITS * self._bank_depth
-        write, read = bank.write_port(), bank.read_port()
+        write = bank.write_port()
+        read = bank.read_port()
         # Writes wait as long as reads do, so the two keep the order in which they entered.
         is_ours = self._writing_odd_row.at(time + 1).value == row_parity
         m.d.comb += [

@@ -1,5 +1,6 @@
 """Lets one copy of a circuit serve several uses in turn, in a pipeline that has clocks to spare."""
 
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -16,13 +17,15 @@ from .pipeline import Factors, Pipeline, Products, Timed, logic, resize, widened
 from .records import each, fields, leaves, scope, scoped, with_fields, with_leaves
 
 Use = dict[str, Any]
-"""The arguments of one call, in order."""
+"""The arguments of one call, by name and in order."""
 
 
 def fold(function: Callable[..., Any], *groups: Any) -> Any:
     """As `Record.map`, from as few copies of the function's circuit as the pipeline's rate allows."""
     names = list(fields(groups[0]))
-    uses = {name: {f"operand{index}": group[name] for index, group in enumerate(groups)} for name in names}
+    # The function's parameters give the operands' registers their names.
+    arguments = dict(zip(inspect.signature(function).parameters, groups, strict=False))
+    uses = {name: {parameter: group[name] for parameter, group in arguments.items()} for name in names}
     pipeline = _pipeline_of(uses)
     copies = math.ceil(len(names) / pipeline.interval)
     turns = math.ceil(len(names) / copies)
