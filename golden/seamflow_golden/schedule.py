@@ -56,11 +56,17 @@ def track(
 
     `usage` collects how much of each format was used, and `on_pass` is shown the result of every pass.
     """
-    grid = config.settings.grid
-    frame_pixels_per_code = grid / 2**config.formats.flow.fraction  # a level counts in its own pixels
     for result in passes(frames, config, exact, usage):
         on_pass(result)
         if result.confidence is not None:
-            flow = cv2.merge(list(result.flow)).astype(np.float32) * frame_pixels_per_code
-            confidence = result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1)
-            yield Field(flow, result.lines, confidence, grid=grid)
+            yield field_of(result, config)
+
+
+def field_of(result: Pass, config: Config) -> Field:
+    """A pair's last pass, with its flow in pixels of the frame."""
+    assert result.confidence is not None
+    grid = config.settings.grid
+    frame_pixels_per_code = grid / 2**config.formats.flow.fraction  # a level counts in its own pixels
+    flow = cv2.merge(list(result.flow)).astype(np.float32) * frame_pixels_per_code
+    confidence = result.confidence.astype(np.float32) / (2**CONFIDENCE_BITS - 1)
+    return Field(flow, result.lines, confidence, grid=grid)

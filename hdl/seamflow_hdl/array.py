@@ -19,11 +19,21 @@ from .lib.steady import Steady
 CONTROLS = ("relaxation", "line_threshold", "line_rate", "leak", "lines")
 
 
-def array_signature(config: Config) -> wiring.Signature:
-    """As the engine's: the array works on `job` while it is valid, and accepts it after the last result."""
+def array_job_layout(config: Config) -> data.StructLayout:
     hardware = config.hardware
     controls = {name: controls_layout(config).members[name] for name in CONTROLS}
-    job = {"columns": range(hardware.strip + 1), "height": range(hardware.max_height + 1), **controls}
+    size = {"columns": range(hardware.strip + 1), "height": range(hardware.max_height + 1)}
+    return data.StructLayout(size | controls)
+
+
+def job_controls(entrance: Entrance, job: data.View, config: Config) -> Steady:
+    """What the array reads of its job."""
+    values = steady_controls(entrance, job, config) | {"odd_width": entrance.raster.steady(job.columns[0])}
+    return Steady.of(values).copied_into(entrance.raster)
+
+
+def array_signature(config: Config) -> wiring.Signature:
+    """Like the engine, the array works on `job` while it is valid, and accepts it after the last result."""
     flow = data.ArrayLayout(vector_layout(config), 2)
     # The discounts are those of the links west, east, north and south of the pair's red pixel.
     cell = {
@@ -33,7 +43,7 @@ def array_signature(config: Config) -> wiring.Signature:
     }
     return wiring.Signature(
         {
-            "job": In(stream.Signature(data.StructLayout(job))),
+            "job": In(stream.Signature(array_job_layout(config))),
             "cells": In(stream.Signature(data.StructLayout(cell))),
             "result": Out(
                 stream.Signature(data.StructLayout({"flow": flow, "lines": data.ArrayLayout(2, 2)}))
@@ -55,10 +65,7 @@ class Array(wiring.Component):
         job, cell = self.job.payload, self.cells.payload
         entrance = Entrance(m, config, self.job)
         entrance.join([self.cells])
-        values = steady_controls(entrance, job, config) | {
-            "odd_width": entrance.raster.steady(job.columns[0])
-        }
-        controls = Steady.of(values).copied_into(entrance.raster)
+        controls = job_controls(entrance, job, config)
 
         cells = Cells(
             flow=take_flow(entrance, cell.flow, words),

@@ -17,30 +17,16 @@ from seamflow import scenes
 from seamflow_golden import schedule
 from seamflow_golden.errors import SeamflowError
 from seamflow_golden.spec.config import Config
-from seamflow_hdl import export
-from seamflow_hdl.boards import BOARDS, BoardTop
+from seamflow_hdl.boards import BOARDS
 from seamflow_hdl.boards.link import BAUD
-from seamflow_sim import board, cache, tools, verilator
+from seamflow_sim import board
 from seamflow_sim.fpga.targets import TARGETS
+from seamflow_sim.serial_boards import emulator
 
-(ULX3S,) = BOARDS
-CHIP = Config.preset("chip").replace({"levels.passes": 3})
+ULX3S, ICEBREAKER = BOARDS
+CHIP = Config.preset("chip").replace({"levels.passes": [3]})
+SMALL = Config.preset("small").replace({"hardware.sweeps": 1, "levels.passes": [1, 2]})
 FRAMES = scenes.square(13, 10, side=5, length=3).frames
-
-
-def simulated(which, config):
-    """The command that runs a board, with its serial line on standard input and output."""
-    glue = Path(__file__).with_name("serial_glue.cpp")
-
-    def make(folder):
-        (folder / "board.v").write_text(export.verilog(BoardTop(which, config), "board"))
-        verilator.build(folder, "board", ["board.v", glue], [], fast=True)
-
-    name = cache.key(which.name, cache.design_key(config), glue.read_text(), tools.find("verilator"))
-    return [
-        cache.folder("boards", name, make) / "model",
-        str(round(which.platform().default_clk_frequency / BAUD)),
-    ]
 
 
 @contextmanager
@@ -94,31 +80,54 @@ def assert_equals_the_model(fields, frames, config):
 
 
 @pytest.fixture(scope="module")
-def ulx3s():
-    return simulated(ULX3S, Config.preset("chip"))
+def icebreaker():
+    return emulator.command(ICEBREAKER, Config.preset("chip"))
 
 
-def test_a_board_equals_the_model_even_after_an_abandoned_run(ulx3s):
-    with plugged_in(ulx3s) as port:
+def test_the_ulx3s_runs_the_whole_core():
+    frames = scenes.square(19, 16, side=7, length=3).frames
+    with emulator.emulated(ULX3S, SMALL, fast=False) as emulated:
+        assert_equals_the_model(board.track(frames, SMALL, emulated.port, timeout=60), frames, SMALL)
+
+
+def test_the_ulx3s_keeps_its_esp32_from_loading_another_bitstream():
+    program, _ = emulator.command(ULX3S, SMALL, fast=False)
+    assert "assign wifi_gpio0 = 1'h1;" in Path(program).with_name("design.v").read_text()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"keep_state": False, "relaxation": 1.5}, {"violation_drive": 0.01, "image_edge": 20, "leak": 0}],
+    ids=["as it comes", "without state", "with gamma"],
+)
+def test_the_icebreaker_equals_the_model_even_after_an_abandoned_run(icebreaker, settings):
+    config = CHIP.replace({"settings": settings})
+    with plugged_in(icebreaker) as port:
         abandoned = board.track(FRAMES[::-1], CHIP, port, timeout=5)
         next(abandoned)
         abandoned.close()
-        assert_equals_the_model(board.track(FRAMES, CHIP, port, timeout=5), FRAMES, CHIP)
+        assert_equals_the_model(board.track(FRAMES, config, port, timeout=5), FRAMES, config)
 
 
-def test_damaged_and_lost_bytes_change_nothing(ulx3s):
+def test_the_icebreaker_takes_its_largest_frame_and_all_its_passes(icebreaker):
+    frames, config = scenes.square(32, 32, length=2).frames, Config.preset("chip")
+    with plugged_in(icebreaker) as port:
+        assert_equals_the_model(board.track(frames, config, port, timeout=5), frames, config)
+
+
+def test_damaged_and_lost_bytes_change_nothing(icebreaker):
     upstream, downstream = noisy({20, 900, -2500}), noisy({100, 700, -1500})
-    with plugged_in(ulx3s, upstream, downstream) as port:
+    with plugged_in(icebreaker, upstream, downstream) as port:
         assert_equals_the_model(board.track(FRAMES, CHIP, port, timeout=1), FRAMES, CHIP)
     assert upstream.struck == downstream.struck == 3
 
 
-def test_another_configuration_or_too_large_a_frame_is_refused(ulx3s):
-    with plugged_in(ulx3s) as port:
+def test_another_configuration_or_too_large_a_frame_is_refused(icebreaker):
+    with plugged_in(icebreaker) as port:
         with pytest.raises(SeamflowError, match="configuration"):
             next(board.track(FRAMES, Config.preset("small"), port, timeout=5))
-        with pytest.raises(SeamflowError, match="limit of 160x120"):
-            next(board.track(scenes.square(168, 32).frames, CHIP, port, timeout=5))
+        with pytest.raises(SeamflowError, match="limit of 32x32"):
+            next(board.track(scenes.square(40, 32).frames, CHIP, port, timeout=5))
 
 
 def test_a_silent_or_missing_port_is_an_error(tmp_path):
@@ -129,6 +138,12 @@ def test_a_silent_or_missing_port_is_an_error(tmp_path):
         next(board.track(FRAMES, CHIP, port, timeout=0.01))
     with pytest.raises(SeamflowError, match="cannot open the serial port"):
         next(board.track(FRAMES, CHIP, str(tmp_path / "ttyUSB0")))
+
+
+def esp32_pin(platform, name):
+    return next(
+        signal.ios[0].names[0] for signal in platform.lookup("esp32").ios if f"wifi_{signal.name}" == name
+    )
 
 
 @pytest.mark.parametrize("which", BOARDS, ids=lambda which: which.name)
@@ -143,6 +158,7 @@ def test_constraints_agree_with_amaranth_boards(which):
         "clk": platform.lookup(platform.default_clk).ios[0].names[0],
         "rx": wanted["rx"],
         "tx": wanted["tx"],
+        **{pin: esp32_pin(platform, pin) for pin in which.held_high},
     }
     assert platform.default_clk_frequency == target.mhz * 1e6
     assert platform.default_clk_frequency % BAUD == 0

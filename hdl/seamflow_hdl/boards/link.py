@@ -14,7 +14,6 @@ from amaranth.lib.crc import catalog
 from amaranth.lib.wiring import In, Out
 
 from ..core.bus.ports import lite_signature, video_signature
-from .ram import peek_signature
 from .uart import Uart
 
 BAUD = 1_000_000
@@ -22,6 +21,8 @@ BAUD = 1_000_000
 SILENCE_BITS = 4096
 """Bit times after which a partial request is forgotten: well over a USB frame."""
 CHECKSUM = catalog.CRC16_MCRF4XX
+WORD_BYTES = 4
+WORD_BITS = 8 * WORD_BYTES
 BLOCK_WORDS = 256
 
 
@@ -37,7 +38,7 @@ class Operation(IntEnum):
     STATUS = 4
     """Replies with the `STATUS`."""
     RESET = 5
-    """Resets the core and the sequence, and replies with the `STATUS`."""
+    """Resets the design and the sequence, and replies with the `STATUS`."""
 
 
 HEAD = data.StructLayout({"operation": Operation, "register": 6, "number": 7})
@@ -47,28 +48,43 @@ STATUS = data.StructLayout({"next_number": HEAD["number"].width, "irq": 1, "boar
 _DATA, _CHECKSUM, _END = 16, 48, 64  # Bit positions.
 
 
+def peek_signature() -> wiring.Signature:
+    """A slow way to read memory. Hold `wanted` and the word's `address` until the clock in which it is `found`."""
+    return wiring.Signature({"address": Out(21), "wanted": Out(1), "found": In(1), "word": In(WORD_BITS)})
+
+
+def design_signature() -> wiring.Signature:
+    """How the link drives a board's design."""
+    return wiring.Signature(
+        {
+            "lite": Out(lite_signature()),
+            "video": Out(video_signature()),
+            "peek": Out(peek_signature()),
+            "irq": In(1),
+        }
+    )
+
+
 class Link(wiring.Component):
-    def __init__(self, clock_hz: float, board: int) -> None:
-        self.clocks_per_bit = round(clock_hz / BAUD)
+    def __init__(self, clocks_per_bit: int, board: int) -> None:
+        self.clocks_per_bit = clocks_per_bit
         self.board = board
         super().__init__(
             {
                 "rx": In(1, init=1),
                 "tx": Out(1, init=1),
-                "core_reset": Out(1, init=1),
-                "irq": In(1),
-                "lite": Out(lite_signature()),
-                "video": Out(video_signature()),
-                "peek": Out(peek_signature()),
+                "design_reset": Out(1, init=1),
+                "design": Out(design_signature()),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        lite, video, peek = self.lite, self.video, self.peek
+        lite, video, peek = self.design.lite, self.design.video, self.design.peek
         m.submodules.uart = uart = Uart(self.clocks_per_bit)
         m.submodules.checksum = checksum = CHECKSUM(data_width=1).create()
-        head, word = Signal(HEAD), Signal(32)
+        head = Signal(HEAD)
+        word = Signal(32)
         position = Signal(range(_END))
         word_index = Signal(range(BLOCK_WORDS))
         silence = Signal(range(SILENCE_BITS + 1))
@@ -85,13 +101,17 @@ class Link(wiring.Component):
             checksum.data.eq(bit),
             checksum.valid.eq(uart.step),
         ]
-        m.d.comb += [status.next_number.eq(next_number), status.irq.eq(self.irq), status.board.eq(self.board)]
+        m.d.comb += [
+            status.next_number.eq(next_number),
+            status.irq.eq(self.design.irq),
+            status.board.eq(self.board),
+        ]
         m.d.comb += [lite.awaddr.eq(head.register << 2), lite.wdata.eq(word), lite.wstrb.eq(-1)]
         m.d.comb += [lite.araddr.eq(head.register << 2), lite.bready.eq(1), lite.rready.eq(1)]
         m.d.comb += peek.address.eq(Cat(word_index, head.register, head.number))
 
         with m.If(uart.step):
-            m.d.sync += [position.eq(position + 1), silence.eq(0), self.core_reset.eq(0)]
+            m.d.sync += [position.eq(position + 1), silence.eq(0), self.design_reset.eq(0)]
             with m.If(position < _DATA):
                 m.d.sync += head.eq(Cat(head.as_value()[1:], bit))
             with m.Elif(position < _CHECKSUM):
@@ -105,7 +125,7 @@ class Link(wiring.Component):
             (lite.awvalid, lite.awready),
             (lite.wvalid, lite.wready),
             (lite.arvalid, lite.arready),
-            (video.tvalid, video.tready | self.core_reset),
+            (video.tvalid, video.tready | self.design_reset),
         ):
             with m.If(ready):
                 m.d.sync += valid.eq(0)
@@ -137,7 +157,7 @@ class Link(wiring.Component):
                     with m.Case(Operation.STATUS):
                         m.next = "status"
                     with m.Case(Operation.RESET):
-                        m.d.sync += [self.core_reset.eq(1), next_number.eq(0)]
+                        m.d.sync += [self.design_reset.eq(1), next_number.eq(0)]
                         m.next = "status"
             with m.State("register"), m.If(lite.rvalid):
                 reply(lite.rdata)

@@ -2,30 +2,26 @@
 
 from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import memory, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
-WORD_BYTES = 4
-
-
-def peek_signature() -> wiring.Signature:
-    """A slow way to read: hold `wanted` and the word's `address` until the clock in which it is `found`."""
-    return wiring.Signature({"address": Out(21), "wanted": Out(1), "found": In(1), "word": In(32)})
+from .link import WORD_BYTES, peek_signature
 
 
 class Ram(wiring.Component):
     """One port, so one burst at a time. Serves the bursts that the core makes: whole, incrementing words."""
 
-    def __init__(self, axi: wiring.Signature, size: int, style: str) -> None:
-        self.depth, self.style = size // WORD_BYTES, style
+    def __init__(self, axi: wiring.Signature, size: int) -> None:
+        self.depth = size // WORD_BYTES
         super().__init__({"axi": In(axi), "peek": In(peek_signature())})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         axi, peek = self.axi, self.peek
         m.submodules.words = words = memory.Memory(
-            shape=32, depth=self.depth, init=[], attrs={"ram_style": self.style}
+            shape=32, depth=self.depth, init=[], attrs={"ram_style": "block"}
         )
-        write, read = words.write_port(), words.read_port()
+        write = words.write_port()
+        read = words.read_port()
         address = Signal(range(self.depth), reset_less=True)
         left = Signal.like(axi.arlen, reset_less=True)
         m.d.comb += [

@@ -74,13 +74,14 @@ class Entrance:
         register = delayed(self._m, scoped(name), value, enable=self._enters if self._interval > 1 else None)
         return self.raster.tap(register, fraction=fraction, hold=self._interval)
 
-    def leave(self, word: Timed, result: stream.Interface) -> None:
-        """Queue `word`, which is the end of the pipeline, for `result`."""
+    def leave(self, word: Timed, result: stream.Interface, least_depth: int = 1) -> None:
+        """Queue `word`, which is the end of the pipeline, for `result`. The queue is as deep as the rate needs."""
         m, last_raster = self._m, raster_of(word)
         latency = last_raster.lag.clocks + word.time + 1
         # At the faster rates, two more beats can enter before `has_room` has fallen.
         unseen = 2 if self._interval < FRUGAL_INTERVAL else 0
-        depth = 1 << ceil_log2((latency + QUEUE_CLOCKS) // self._interval + (4 if unseen else 1))
+        in_flight = (latency + QUEUE_CLOCKS) // self._interval + (4 if unseen else 1)
+        depth = 1 << ceil_log2(max(in_flight, least_depth))
 
         tail_beats = self._tail_beats(last_raster.lag)
         promised = self._promised(tail_beats, result, depth)
@@ -117,7 +118,8 @@ class Entrance:
         filled = Counter(m, "filled", first=1, last=tail_beats, step=entered, clear=self.start)
         with m.If(self.start | (entered & filled.at_last)):
             m.d.sync += filling.eq(self.start)
-        delivered, promised = Signal(), Signal(range(depth + 1))
+        delivered = Signal()
+        promised = Signal(range(depth + 1))
         m.d.sync += delivered.eq(result.valid & result.ready)
         m.d.sync += promised.eq(Mux(self.start, 0, promised + (entered & ~filling) - delivered))
         return promised

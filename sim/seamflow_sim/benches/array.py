@@ -13,18 +13,16 @@ from seamflow_golden.spec.controls import Controls
 from seamflow_golden.spec.words import Words
 from seamflow_hdl.array import CONTROLS, array_signature
 
+from ..payloads import from_words, pair_planes, red_links, to_words
 from ..runner import bench_config
 from .ports import (
     expect_equal,
-    from_words,
     generator,
-    interleave,
-    lanes,
+    picture,
     random_codes,
     reset,
     run_job,
     start_clock,
-    to_words,
 )
 
 BOUND = 2.0
@@ -40,14 +38,6 @@ def model(
     return relaxed.flow, relaxed.cuts
 
 
-def red_links(discounts: Plane) -> list[Plane]:
-    """From each pixel's link to the right and below, to each red pixel's west, east, north and south."""
-    right, below = discounts
-    odd_row = np.arange(len(right))[:, None] % 2
-    sides = np.roll(right, 1, axis=1), right, np.roll(below, 1, axis=0), below
-    return [np.where(odd_row, *lanes(side)[::-1]) for side in sides]
-
-
 async def check(
     dut: Any, controls: Controls, flow: Plane, terms: Plane, discounts: Plane, idle: float, stall: float
 ) -> Plane:
@@ -57,12 +47,7 @@ async def check(
         m.signature.members["payload"].shape for m in array_signature(config).members.values()
     )
     settings = {name: getattr(controls, name) for name in CONTROLS}
-    planes = [
-        lanes(part, padding=1)[lane]
-        for group in (flow, terms.swapaxes(0, 1))
-        for lane in range(2)
-        for part in group
-    ]
+    planes = pair_planes(flow, padding=1) + pair_planes(terms.swapaxes(0, 1), padding=1)
     words = to_words(cells, planes + red_links(discounts))
     transfer = await run_job(
         dut,
@@ -74,7 +59,7 @@ async def check(
     )
 
     u0, v0, u1, v1, lines0, lines1 = from_words(result, transfer.results, height)
-    u, v, lines = (interleave(*pair, width) for pair in ((u0, u1), (v0, v1), (lines0, lines1)))
+    u, v, lines = (picture(*pair, width) for pair in ((u0, u1), (v0, v1), (lines0, lines1)))
     fixed, cuts = model(config, controls, flow, terms, discounts)
     for signal, got, wanted in (("u", u, fixed[0]), ("v", v, fixed[1]), ("lines", lines, cuts @ [1, 2])):
         expect_equal(signal, got, wanted, transfer)

@@ -10,17 +10,15 @@ from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import encode_level, encode_shared
 from seamflow_hdl.engine.ports import job_layout, prior_layout, result_layout, second_pixels
 
+from ..payloads import from_words, join_state, lanes, pair_planes, to_words
 from .ports import (
     Transfer,
     expect_equal,
-    from_words,
     generator,
-    interleave,
-    lanes,
+    picture,
     reset,
     run_job,
     start_clock,
-    to_words,
 )
 
 INPUTS = ("job_valid", "first_valid", "second_valid", "prior_valid", "result_ready")
@@ -33,13 +31,6 @@ async def begin(dut: Any) -> None:
 
 def _pixel_words(image: Plane, count: int) -> list[int]:
     return np.stack(lanes(image, count, padding=201), axis=-1).view(f"<u{count}").ravel().tolist()
-
-
-def _state_words(state: Plane, config: Config) -> Plane:
-    bits = config.formats.line.bits
-    return np.sum(
-        [(state[:, side].astype(object) & (1 << bits) - 1) << side * bits for side in range(4)], axis=0
-    )
 
 
 async def send_pass(
@@ -61,9 +52,9 @@ async def send_pass(
     job = {"width": width, "height": height, "origin": origin, "columns": end - origin, "level": level}
     job |= {"second_origin": start, "second_beats": len(seconds) // height}
     controls = encode_shared(config) | encode_level(config, level)
-    planes = [lanes(part[:, strip], padding=-1)[lane] for lane in range(2) for part in prior]
+    planes = pair_planes(prior[..., strip], padding=-1)
     if config.chip:
-        planes.append(_state_words(state[..., origin // 2 : (end + 1) // 2], config))
+        planes.append(join_state(state[..., origin // 2 : (end + 1) // 2], config))
     inputs = {
         "first": _pixel_words(first[:, strip], 2),
         "second": seconds,
@@ -100,9 +91,9 @@ async def check_pass(
     }
     skip, stop = config.halo * (origin > 0), end - origin - config.halo * (end < width)
     for signal, (left, right, wanted) in signals.items():
-        got = interleave(left, right, end - origin)
+        got = picture(left, right, end - origin)
         expect_equal(signal, got[:, skip:stop], wanted[:, strip][:, skip:stop], transfer, origin, skip)
     if config.chip:
-        got, wanted = rest[0].repeat(2, axis=1), _state_words(model.state, config).repeat(2, axis=1)
+        got, wanted = rest[0].repeat(2, axis=1), join_state(model.state, config).repeat(2, axis=1)
         expect_equal("line state", got[:, skip:stop], wanted[:, strip][:, skip:stop], transfer, origin, skip)
     return model, transfer

@@ -7,12 +7,13 @@ from typing import Any
 import cocotb
 import numpy as np
 from amaranth.hdl import Shape
-from amaranth.lib import data
 from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from seamflow_golden.blocks.arithmetic import Plane
+
+from ..payloads import interleave
 
 PERIOD_NS = 10
 PATIENCE = 5000
@@ -137,40 +138,9 @@ async def run_job(
     return transfer
 
 
-def fields(layout: Any, offset: int = 0) -> list[tuple[int, Shape]]:
-    """The offset and shape of every number in a layout, in order."""
-    if isinstance(layout, data.Layout):
-        return [leaf for _, field in layout for leaf in fields(field.shape, offset + field.offset)]
-    return [(offset, Shape.cast(layout))] if Shape.cast(layout).width else []
-
-
-def to_words(layout: Any, planes: Sequence[Plane]) -> list[int]:
-    """A word for each place in the planes, which give the layout's numbers in order."""
-    words = sum(
-        (plane.astype(object) & (1 << shape.width) - 1) << offset
-        for plane, (offset, shape) in zip(planes, fields(layout), strict=True)
-    )
-    return list(np.ravel(words))
-
-
-def from_words(layout: Any, words: Sequence[int], height: int) -> list[Plane]:
-    planes = []
-    for offset, shape in fields(layout):
-        half = shape.signed << shape.width - 1
-        codes = np.array(words, object).reshape(height, -1) >> offset
-        planes.append(((codes + half) & (1 << shape.width) - 1) - half)
-    return planes
-
-
-def lanes(plane: Plane, count: int = 2, padding: int = 0) -> list[Plane]:
-    """Split a picture's columns into the pixels of each beat."""
-    padded = np.pad(plane, ((0, 0), (0, -plane.shape[1] % count)), constant_values=padding)
-    return [padded[:, lane::count] for lane in range(count)]
-
-
-def interleave(left: Plane, right: Plane, width: int) -> Plane:
-    """Undo `lanes`, and check that the pixel past an odd row's end is zero."""
-    both = np.stack([left, right], axis=-1).reshape(len(left), -1).astype(np.int64)
+def picture(left: Plane, right: Plane, width: int) -> Plane:
+    """The picture that a result's two lanes make. The pixel past an odd row's end must be zero."""
+    both = interleave(left, right)
     assert not both[:, width:].any(), "the pixel past the end of an odd row is not zero"
     return both[:, :width]
 

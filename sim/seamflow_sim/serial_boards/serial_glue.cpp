@@ -6,16 +6,20 @@
 
 #include "Vtop.h"
 
+// Bytes' times without traffic after which the board has nothing left to do, and the program sleeps.
+constexpr int QUIET_BYTES = 20000;
+
 int main(int, char **argv) {
     const int clocks_per_bit = atoi(argv[1]);
     Vtop top;
-    int outgoing = 0, outgoing_bits = 0, incoming = 0, age = -1;
+    int outgoing = 0, outgoing_bits = 0, incoming = 0, age = -1, quiet = 0;
     for (;;) {
         if (!outgoing_bits) {
             pollfd input = {0, POLLIN, 0};
             unsigned char byte;
             outgoing = 0x3ff, outgoing_bits = 10;
-            if (poll(&input, 1, 0) > 0) {
+            if (poll(&input, 1, ++quiet < QUIET_BYTES ? 0 : -1) > 0) {
+                quiet = 0;
                 if (read(0, &byte, 1) != 1) return 0;
                 outgoing = 0x200 | byte << 1;
             }
@@ -31,7 +35,7 @@ int main(int, char **argv) {
             if (age / clocks_per_bit == 9) {
                 const unsigned char byte = incoming >> 1;
                 if (top.tx && write(1, &byte, 1) != 1) return 1;
-                age = -1;
+                age = -1, quiet = 0;
             }
         }
     }
