@@ -33,8 +33,6 @@ MEMORY_ADDRESS = 0x2000_0000
 WAVES_LIMIT = 1 << 30
 """Bytes of waves. A large frame would otherwise fill the disk."""
 VERILATOR_CONFIG = f"""`verilator_config
-// Names with a dollar are the nameless steps of expressions, and would be most of the waves.
-tracing_off -scope "*$*"
 // The harness skips the clocks of an idle engine.
 forceable -module "{TOP}*engine" -var "clk"
 public_flat_rd -module "{TOP}*engine" -var "job*valid"

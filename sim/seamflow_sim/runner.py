@@ -105,7 +105,7 @@ def _passed(folder: Path, circumstances: str) -> list[str]:
     return [case.attrib["name"] for case in cases]
 
 
-def _built(tool: tools.Tool, text: str, variant: object, compile_in: Callable[[Path], object]) -> Path:
+def _built(tool: object, text: str, variant: object, compile_in: Callable[[Path], object]) -> Path:
     def make(folder: Path) -> None:
         (folder / "design.v").write_text(text)
         compile_in(folder)
@@ -124,7 +124,7 @@ def _verilator(text: str, top: str, waves: bool) -> list[str | Path]:
         main = cocotb_paths.share_dir / "lib" / "verilator" / "verilator.cpp"
         verilator.build(folder, top, ["ports.vlt", "design.v", main], options + trace, fast=False)
 
-    return [_built(tools.find("verilator"), text, (top, options, trace), compile_in), *trace]
+    return [_built(verilator.version(), text, (top, options, trace), compile_in), *trace]
 
 
 def _icarus(text: str, top: str, waves: bool) -> list[str | Path]:

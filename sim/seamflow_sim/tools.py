@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -16,12 +17,27 @@ from seamflow_golden.errors import SeamflowError
 
 from . import cache
 
+if TYPE_CHECKING:
+    from rattler import RepoDataRecord
+
 OLDEST = {"verilator": "5.036", "iverilog": "11.0"}
 """The oldest versions that work with cocotb 2, by the name of the program and of its conda-forge package."""
+ICARUS_PLATFORMS = ("linux-64", "osx-64")
+"""Where conda-forge builds Icarus. Only some tests and `seamflow sim --simulator icarus` need it."""
+ALREADY_HERE = re.compile(r"(gxx|clangxx|cxx-compiler|python|make|flex)(_.*)?")
+"""Dependencies of Verilator's package that are not fetched. Seamflow needs its own Python, make and compiler anyway."""
 
 
 class ToolError(SeamflowError):
     """An external program is missing, or failed."""
+
+
+class MissingTool(ToolError):
+    """A simulator is missing, or too old."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} {OLDEST[name]} or later was not found; {how_to_get(name)}")
+        self.name = name
 
 
 @dataclass(frozen=True)
@@ -48,24 +64,36 @@ def locate(name: str) -> Tool | None:
 def find(name: str) -> Tool:
     if tool := locate(name):
         return tool
-    raise ToolError(f"{name} {OLDEST[name]} or later was not found; run `seamflow tools install`")
+    raise MissingTool(name)
+
+
+def fetchable() -> list[str]:
+    """The simulators that conda-forge has for this machine."""
+    import rattler
+
+    return list(OLDEST) if str(rattler.Subdir.current()) in ICARUS_PLATFORMS else ["verilator"]
+
+
+def how_to_get(name: str) -> str:
+    return "run `seamflow tools install`" if name in fetchable() else "install your system's package of it"
 
 
 def install() -> None:
-    """Fetch the simulators from conda-forge, unless both are here already. It takes about 1.3 GB."""
-    if not all(map(locate, OLDEST)):
+    """Fetch the simulators from conda-forge, unless they are here already."""
+    if not all(map(locate, fetchable())):
         cache.fill_once(prefix(), lambda folder: asyncio.run(_fetch(folder)))
 
 
 async def _fetch(folder: Path) -> None:
     import rattler
 
-    wanted = [f"{name}>={version}" for name, version in OLDEST.items()]
+    names = fetchable()
+    wanted = [f"{name}>={OLDEST[name]}" for name in names]
     try:
         records = await rattler.solve(
             ["conda-forge"], wanted, virtual_packages=rattler.VirtualPackage.detect()
         )
-        await rattler.install(records, folder)
+        await rattler.install(needed_to_run(names, records), folder)
     except Exception as error:  # Rattler's errors share no narrower base.
         raise ToolError(
             f"conda-forge could not supply the simulators ({' '.join(str(error).split())}); "
@@ -73,11 +101,25 @@ async def _fetch(folder: Path) -> None:
         ) from error
 
 
+def needed_to_run(names: Sequence[str], records: Sequence["RepoDataRecord"]) -> list["RepoDataRecord"]:
+    """The packages `names` and what they depend on, less what is `ALREADY_HERE` and what only that needs."""
+    unvisited = {record.name.normalized: record for record in records}
+    needed = []
+    waiting = list(names)
+    while waiting:
+        name = waiting.pop()
+        if name in unvisited and not ALREADY_HERE.fullmatch(name):
+            record = unvisited.pop(name)
+            needed.append(record)
+            waiting += [dependency.split()[0] for dependency in record.depends]
+    return needed
+
+
 def run(
     command: Sequence[str | Path], folder: Path, log: str, environment: Mapping[str, str] | None = None
 ) -> None:
     """Run a program in `folder`, with its output in the file `log` there. Raise ToolError if it fails."""
-    # The fetched tools go last, as they come with a Python of their own.
+    # The fetched tools go last. Verilator's script finds Perl among them if the system has none.
     search = os.pathsep.join([*os.get_exec_path(), str(prefix() / "bin")])
     try:
         with (folder / log).open("w") as output:

@@ -1,18 +1,34 @@
 """Compiles Verilog and its C++ glue with Verilator."""
 
+import logging
 import os
+import shlex
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, tools
+from . import cache, progress, tools
+
+log = logging.getLogger(__name__)
 
 # Makefile rules that are read after Verilator's own, and so can use its compiler and flags.
 _RUNTIME_RULE = "runtime: $(VK_GLOBAL_OBJS)\n"
 _LINK_RULE = """program:
 \t$(CXX) $(CXXFLAGS) $(CPPFLAGS) -O2 {inputs} $(LDFLAGS) $(LDLIBS) -o model
 """
+
+
+def toolchain() -> list[str]:
+    """Arguments that make Verilator's makefiles use this machine's compiler, and not the one that built Verilator."""
+    compiler = os.environ.get("CXX", "c++")
+    return [f"CXX={compiler}", f"LINK={compiler}", "AR=ar", "RANLIB=ranlib", "CFG_LDLIBS_THREADS=-pthread"]
+
+
+def version() -> object:
+    """What a build depends on, besides its sources. It is part of each build's key in the cache."""
+    return tools.find("verilator"), toolchain()
 
 
 @dataclass(frozen=True)
@@ -42,7 +58,7 @@ def model(name: str, top: str, files: Mapping[str, str], options: Sequence[str],
         _compile(folder, name, top, list(files), options, fast)
         _remove(folder, f"{name}*.o", "lib*.a", "*.gch", f"{name}*.cpp")
 
-    key = cache.key(name, top, files, options, fast, tools.find("verilator"))
+    key = cache.key(name, top, files, options, fast, version())
     return Model(name, cache.folder("models", key, make))
 
 
@@ -59,7 +75,7 @@ def link(glue: Path, models: Sequence[Model], defines: Sequence[str] = ()) -> Pa
         inputs += map(str, first.folder.glob("verilated*.o"))
         (folder / "link.mk").write_text(_LINK_RULE.format(inputs=" ".join(inputs)))
         makefiles = ["-I", str(first.folder), "-f", str(first.folder / f"{first.name}.mk"), "-f", "link.mk"]
-        tools.run(["make", *makefiles, "program"], folder, "link.log")
+        tools.run(["make", *toolchain(), *makefiles, "program"], folder, "link.log")
 
     sources = [path.read_text() for path in (glue, *sorted(glue.parent.glob("*.h")))]
     return cache.folder("programs", cache.key(sources, models, defines), make) / "model"
@@ -71,9 +87,11 @@ def _compile(
     verilator = tools.find("verilator")
     command: list[str | Path] = [verilator.path, "--cc", "--Mdir", ".", "--prefix", name, "--top-module", top]
     command += ["-Wno-fatal", "-O3", "--x-assign", "fast", "--no-assert"]
+    log.info("compiling %s with Verilator, which is needed once for each design", top)
     tools.run([*command, *options, *sources], folder, "verilator.log")
 
-    make = ["make", "-f", f"{name}.mk", f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
+    make = ["make", "-f", f"{name}.mk", f"-j{os.cpu_count()}", *toolchain()]
+    make += [f"PYTHON3={shlex.quote(sys.executable)}", "OPT_GLOBAL=-O1"]
     # Vectorising a long run of registers gains nothing, and can take the compiler many minutes.
     # In one file, the headers are read once, which is most of an unoptimised build.
     make += ["OPT_FAST=-O2 -fno-tree-vectorize"] if fast else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
@@ -85,9 +103,17 @@ def _compile(
             shutil.copy(library, runtime)
 
     # Verilator's own library takes longer to compile than a small design, and is the same for all.
-    for library in cache.folder("runtime", cache.key(verilator, *options), compile_runtime).glob("*.o"):
+    for library in cache.folder("runtime", cache.key(version(), *options), compile_runtime).glob("*.o"):
         shutil.copy(library, folder)
-    tools.run(make, folder, "make.log")
+    with progress.follow(folder / "make.log", lambda _: _share_compiled(folder, name), log.info):
+        tools.run(make, folder, "make.log")
+
+
+def _share_compiled(folder: Path, name: str) -> str:
+    """Counts the bytes of the C++ files that have an object file, in steps of a tenth."""
+    sizes = {source: source.stat().st_size for source in folder.glob(f"{name}*.cpp")}
+    done = sum(size for source, size in sizes.items() if source.with_suffix(".o").exists())
+    return f"compiling the C++: {10 * done // sum(sizes.values()) * 10}%"
 
 
 def _remove(folder: Path, *patterns: str) -> None:

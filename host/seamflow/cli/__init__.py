@@ -57,6 +57,7 @@ def main() -> None:
     """Run a command. Failures that the user can act on end in one line and a non-zero status."""
     atexit.register(gc.freeze)  # a last collection of Numba's objects would take 0.2 s
     logging.basicConfig(format="seamflow: %(message)s")
+    logging.getLogger("seamflow_sim").setLevel(logging.INFO)  # the progress of a slow build
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle threads spin
     # The decoders' own complaints would bury the line that names the file.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")

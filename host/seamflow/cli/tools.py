@@ -14,7 +14,7 @@ def show(context: typer.Context) -> None:
 
 @tools.command()
 def install() -> None:
-    """Fetch Verilator and Icarus from conda-forge (1.3 GB), unless new enough ones are on PATH."""
+    """Fetch Verilator, and Icarus where it is built, from conda-forge, unless new enough ones are on PATH."""
     from seamflow_sim.tools import install
 
     install()
@@ -25,12 +25,14 @@ def _list() -> None:
     from importlib import metadata
 
     from seamflow_sim import cache
-    from seamflow_sim.tools import OLDEST, locate
+    from seamflow_sim.tools import OLDEST, how_to_get, locate
 
     for name, oldest in OLDEST.items():
         tool = locate(name)
-        missing = f"missing: needs {oldest} or later; run `seamflow tools install`"
-        print(f"{name:14} {f'{tool.version:18} {tool.path}' if tool else missing}")
+        if tool:
+            print(f"{name:14} {tool.version:18} {tool.path}")
+        else:
+            print(f"{name:14} missing: needs {oldest} or later; {how_to_get(name)}")
     for name in ("yosys", "nextpnr-ecp5", "nextpnr-ice40"):
         print(f"{name:14} {metadata.version(f'yowasp-{name}'):18} Python package yowasp-{name}")
     print(f"Builds are kept in {cache.root()}")

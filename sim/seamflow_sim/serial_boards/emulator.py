@@ -12,7 +12,7 @@ from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
 from seamflow_hdl.boards import Board, BoardTop
 
-from .. import cache, tools, verilator
+from .. import cache, verilator
 
 TOP = "board"
 
@@ -34,7 +34,7 @@ def command(board: Board, config: Config, fast: bool = True) -> list[str]:
         (folder / "design.v").write_text(text)
         verilator.build(folder, TOP, ["design.v", glue], [], fast)
 
-    folder = cache.folder("boards", cache.key(text, glue.read_text(), tools.find("verilator"), fast), make)
+    folder = cache.folder("boards", cache.key(text, glue.read_text(), verilator.version(), fast), make)
     return [str(folder / "model"), str(board.clocks_per_bit)]
 
 
