@@ -63,7 +63,7 @@ def dis_on_public_data() -> Figures:
     for _, first, second, truth in samples("middlebury"):
         flow = peers.dis_medium(first, second)
         tally.against_truth(flow, steps(flow) > peers.LINE_STEP, truth)
-    middlebury, mixed = (score(errors(peers.dis_medium, name), name) for name in SETS)
+    middlebury, mixed = (score(errors(peers.dis_medium, name), name) for name in SETS[:2])
     return {
         "Middlebury": middlebury,
         "mixed": mixed,

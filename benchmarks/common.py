@@ -1,4 +1,4 @@
-"""What the benchmarks share: the two sets of pairs with their scores, OpenCV's methods and a timer."""
+"""What the benchmarks share: the sets of pairs with their scores, OpenCV's methods and a timer."""
 
 import os
 import sys
@@ -13,13 +13,22 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.datasets import endpoint_error, find_pairs
+from seamflow.datasets import Pair, endpoint_error, find_pairs
+from seamflow.io.images import decode_image, to_grey
 from seamflow.study.peers import dis_medium
 
 Method = Callable[[NDArray[np.uint8], NDArray[np.uint8]], NDArray]
 """Two grey frames to flow."""
 
-SETS = ("middlebury", "mixed")
+FOLDERS = {
+    "middlebury": ["middlebury"],
+    "mixed": ["sintel", "kitti", "flyingchairs"],
+    "travel": ["pairs/travel"],
+    "fast": ["pairs/fast"],
+    "particles": ["pairs/particles"],
+}
+"""Where each set's pairs are, in the data folder. A scene with several pairs gives only its first."""
+SETS = (*FOLDERS, "yosemite")
 
 
 class Sample(NamedTuple):
@@ -37,13 +46,23 @@ def data_folder() -> Path:
 
 @cache
 def samples(set_name: str) -> list[Sample]:
-    """Middlebury's training pairs, or "mixed": each Sintel scene's first pair, KITTI and FlyingChairs."""
-    folders = {"middlebury": ["middlebury"], "mixed": ["sintel", "kitti", "flyingchairs"]}[set_name]
+    if set_name == "yosemite":
+        return [_yosemite()]
+    folders = FOLDERS[set_name]
     pairs = [pair for folder in folders for pair in find_pairs(data_folder() / folder)]
     if not pairs:
         sys.exit(f"{data_folder()} has no data set in {', '.join(folders)}.")
     firsts = (next(scene) for _, scene in groupby(pairs, lambda pair: pair.name.partition("/")[0]))
     return [Sample(pair.name, *pair.load()) for pair in firsts]
+
+
+def _yosemite() -> Sample:
+    """Frames 9 and 10, without the sky."""
+    folder = data_folder() / "classic" / "yosemite"
+    pair = Pair("Yosemite", "yosemite", folder / "frame09.png", folder / "frame10.png", folder / "flow09.flo")
+    first, second, truth = pair.load()
+    truth[to_grey(decode_image(folder / "nonsky_mask09.png")) == 0] = np.nan
+    return Sample(pair.name, first, second, truth)
 
 
 def errors(method: Method, set_name: str) -> list[float]:
@@ -52,7 +71,7 @@ def errors(method: Method, set_name: str) -> list[float]:
 
 
 def score(pair_errors: Sequence[float], set_name: str) -> float:
-    """Middlebury's mean. The mixed pairs' errors differ tenfold, so theirs is the geometric mean."""
+    """Middlebury's mean. In the other sets errors differ tenfold, so theirs is the geometric mean."""
     return float(np.mean(pair_errors) if set_name == "middlebury" else np.exp(np.log(pair_errors).mean()))
 
 
@@ -62,6 +81,7 @@ def dis(preset: int) -> Method:
 
 PEERS: dict[str, Method] = {
     "DIS ultrafast": dis(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST),
+    "DIS fast": dis(cv2.DISOPTICAL_FLOW_PRESET_FAST),
     "DIS medium": dis_medium,
 }
 

@@ -33,7 +33,7 @@ class Pair:
 
 
 def find_pairs(folder: str | PathLike[str]) -> list[Pair]:
-    """Every pair with truth in a Middlebury, Sintel, KITTI or FlyingChairs folder; none in any other."""
+    """Every pair with truth in Middlebury, Sintel, KITTI, FlyingChairs or a folder of cases; none in any other."""
     pairs = (pair for layout in LAYOUTS for pair in layout(Path(folder)))
     return [pair for pair in pairs if pair.first.is_file() and pair.second.is_file()]
 
@@ -84,4 +84,11 @@ def _flying_chairs(root: Path) -> Iterator[Pair]:
             yield Pair("FlyingChairs", match[1], first, second, truth)
 
 
-LAYOUTS: tuple[Callable[[Path], Iterator[Pair]], ...] = (_middlebury, _sintel, _kitti, _flying_chairs)
+def _cases(root: Path) -> Iterator[Pair]:
+    """For any other pairs: a folder for each, with the frames `a` and `b` and the flow `truth`."""
+    for truth in sorted(root.glob("*/truth.*")):
+        for first, second in zip(truth.parent.glob("a.*"), truth.parent.glob("b.*"), strict=False):
+            yield Pair(root.absolute().name, truth.parent.name, first, second, truth)
+
+
+LAYOUTS: tuple[Callable[[Path], Iterator[Pair]], ...] = (_middlebury, _sintel, _kitti, _flying_chairs, _cases)

@@ -91,7 +91,7 @@ def test_a_bad_file_says_what_is_wrong(content, message, load):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"formats.flow.fraction": 11}, "19 bits, but a multiplier takes 18"),
+        ({"formats.flow.fraction": 11}, "19 bits, but the most is 18"),
         ({"formats.flow.integer": 1}, "a pixel of motion"),
         ({"formats.line.fraction": 1}, "cannot hold line_threshold"),
         ({"formats.slope.fraction": 1}, "slopes are mostly under 1"),

@@ -28,6 +28,7 @@ LAYOUTS = {
     ),
     "FlyingChairs release": ("data/00001_img1.ppm", "data/00001_img2.ppm", "data/00001_flow.flo"),
     "FlyingChairs samples": ("0000000-img0.ppm", "0000000-img1.ppm", "0000000-gt.flo"),
+    "roads of my own": ("roads/bend/a.png", "roads/bend/b.png", "roads/bend/truth.npy"),
 }
 
 
@@ -40,9 +41,10 @@ def test_published_layouts(tmp_path, layout):
         path.parent.mkdir(parents=True, exist_ok=True)
     for path, frame in zip(paths, scene.frames, strict=False):
         cv2.imwrite(str(path), cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
-    assert find_pairs(tmp_path) == []
+    root = tmp_path / "roads" if layout.startswith("roads") else tmp_path
+    assert find_pairs(root) == []
     write_flow(paths[2], truth)
-    (pair,) = find_pairs(tmp_path)
+    (pair,) = find_pairs(root)
     assert pair.dataset == layout.split()[0]
     np.testing.assert_equal(pair.load(), (*scene.frames, truth))
 

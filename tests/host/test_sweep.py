@@ -155,7 +155,7 @@ def test_processes_and_a_dask_cluster_give_the_same_table():
 def test_a_bound_out_of_reach_fails_with_the_table_but_no_configuration(caplog):
     with pytest.raises(SeamflowError, match="none of the 2 points"):
         sweep("--vary formats.flow.fraction=9,16 --max-distance 1e-6")
-    assert "formats.flow has 19 bits, but a multiplier takes 18" in caplog.text
+    assert "formats.flow has 19 bits, but the most is 18" in caplog.text
     assert Path("out/sweep.csv").exists() and not Path("out/cheapest.toml").exists()
 
 

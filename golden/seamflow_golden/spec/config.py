@@ -333,7 +333,7 @@ class Config(Section):
             ),
             (
                 formats.flow.bits <= MOST_FLOW_BITS,
-                f"formats.flow has {formats.flow.bits} bits, but a multiplier takes {MOST_FLOW_BITS}",
+                f"formats.flow has {formats.flow.bits} bits, but the most is {MOST_FLOW_BITS}",
             ),
             (
                 formats.slope.bits <= MOST_SLOPE_BITS,
