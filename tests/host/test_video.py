@@ -36,8 +36,8 @@ def write(path, frames=FRAMES, kind=None, pixels="yuv420p", ticks=None, rotation
     container, codec = kind
     with path.open("w+b") as file, av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, 25, {"qmin": "2", "qmax": "2"})
-        stream.height, stream.width = frames[0].shape
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else pixels
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else pixels
         if rotation:
             stream.set_display_rotation(rotation)
         for tick, frame in zip(ticks or range(len(frames)), frames, strict=True):
@@ -64,6 +64,13 @@ def test_videos(tmp_path, suffix):
     origins = [frame.origin for frame in video.frames()]
     assert [origin.number for origin in origins] == [2, 5, 8, 11]
     assert [origin.time for origin in origins] == pytest.approx([0.08, 0.2, 0.32, 0.44], abs=1e-3)
+
+
+def test_tags_need_not_be_utf_8(tmp_path):
+    path = write(tmp_path / "old.avi")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert_close(clip(path), FRAMES)
 
 
 def test_the_content_decides_and_not_the_name(tmp_path):

@@ -119,7 +119,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     unreadable = InputError(f"{path} is cut short, damaged, or neither a video nor an image")
     with path.open("rb") as file:
         try:
-            container = av.open(file, "r", container_options=NO_OTHER_FILES, metadata_errors="replace")
+            container = av.open(file, "r", container_options=NO_OTHER_FILES)
         except (av.FFmpegError, OSError) as error:
             raise unreadable from error
         with container:

@@ -37,9 +37,10 @@ class VideoEncoder:
         # MPEG-4 counts time in at most 65,535 ticks a second.
         period = Fraction(1 / min(max(rate, 0.01), 10_000)).limit_denominator(2**16 - 1)
         self._stream = self._container.add_stream("mpeg4", 1 / period)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
-        self._stream.codec_context.qmin = self._stream.codec_context.qmax = QUANTISER
-        self._stream.codec_context.thread_count = 1
+        encoder = self._stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        encoder.qmin = encoder.qmax = QUANTISER
+        encoder.thread_count = 1
 
     def add(self, picture: NDArray[np.uint8]) -> bytes:
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
