@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from seamflow import datasets, scenes, vfc
     from seamflow.api import clean_flow, dynamics, estimate, track
+    from seamflow.following import follow
     from seamflow.io.flow_files import read_flow, write_flow
     from seamflow.result import Result
     from seamflow_golden.errors import InputError, SeamflowError
@@ -24,6 +25,7 @@ __all__ = [
     "datasets",
     "dynamics",
     "estimate",
+    "follow",
     "read_flow",
     "scenes",
     "track",
@@ -42,6 +44,7 @@ _HOMES = {
     "dynamics": "seamflow.api",
     "estimate": "seamflow.api",
     "track": "seamflow.api",
+    "follow": "seamflow.following",
     "read_flow": "seamflow.io.flow_files",
     "write_flow": "seamflow.io.flow_files",
 }

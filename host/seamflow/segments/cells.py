@@ -34,8 +34,8 @@ class Cells:
     def __init__(self, first: Grey, second: Grey, flow: NDArray[np.float32], grid: int) -> None:
         self.reduction = min(grid, max(min(first.shape) // FEWEST_PIXELS, 1))
         """Pixels of the frame in a reduced pixel."""
-        self.first = _smoothed(first, self.reduction)
-        self.second = _smoothed(second, self.reduction)
+        self.first = smoothed(first, self.reduction)
+        self.second = smoothed(second, self.reduction)
         self.side = min(max(min(self.first.shape) // FEWEST_CELLS, 1), LARGEST_SIDE)
         """Of a cell, in reduced pixels."""
         self.pitch = self.side * self.reduction
@@ -80,7 +80,8 @@ def length(vectors: Motion) -> Plane:
     return cv2.magnitude(vectors[0], vectors[1])
 
 
-def _smoothed(frame: Grey, reduction: int) -> Plane:
+def smoothed(frame: Grey, reduction: int = 1) -> Plane:
+    """The frame as patches are compared in it: `reduction` times smaller, and a little blurred."""
     if reduction > 1:
         height, width = (side // reduction for side in frame.shape)
         whole = frame[: height * reduction, : width * reduction]
