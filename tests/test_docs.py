@@ -55,6 +55,9 @@ def test_the_c_examples_run_with_the_header_that_is_exported(code, tmp_path, mon
     from seamflow_hdl import export
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(
+        "SEAMFLOW_CACHE", str(tmp_path / "cache")
+    )  # the real one must not keep the empty Verilog
     monkeypatch.setattr(export, "verilog", lambda *_, **__: "")  # slow, and of no use to a C compiler
     assert not app(["verilog", "-o", "."], standalone_mode=False)
     lines = code.splitlines()
