@@ -8,14 +8,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from common import SETS, errors, samples, score
+import traps
+import travel
+from common import SETS, Method, errors, samples, score
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.stats import gmean
 
+import seamflow
 from seamflow import scenes
 from seamflow.datasets import endpoint_error
 from seamflow.study import peers
-from seamflow.study.scores import Tally, distance, steps
+from seamflow.study.scores import SURE, Tally, distance, steps
 from seamflow_golden import schedule
 from seamflow_golden.field import Field
 from seamflow_golden.spec.config import Config
@@ -25,6 +29,7 @@ Figures = dict[str, float]
 Mask = NDArray[np.bool_]
 
 NO_LINES = {"levels.lines": False}
+NO_TREND = {"settings.trend": False}
 TEXTURES = 40
 
 
@@ -35,7 +40,7 @@ def field(frames: Sequence[NDArray[np.uint8]], config: Config, exact: bool = Tru
 
 
 def set_error(config: Config, set_name: str) -> float:
-    return score(errors(lambda *frames: field(frames, config).flow, set_name), set_name)
+    return score(errors(flow_of(config), set_name), set_name)
 
 
 def middlebury(config: Config) -> Figures:
@@ -54,21 +59,63 @@ def middlebury(config: Config) -> Figures:
     }
 
 
-def public_data(config: Config) -> Figures:
-    return {"mixed": set_error(config, "mixed")} | middlebury(config)
+def on_set(config: Config, set_name: str) -> Figures:
+    """The set's error, and how far a confidence over 0.5 can be relied on, in per cent of all its vectors."""
+    tally, pair_errors = Tally(), []
+    for _, first, second, truth in samples(set_name):
+        result = seamflow.estimate(first, second, config=config, clean=False)
+        tally.confidence_against_truth(result.flow, result.confidence, truth)
+        pair_errors.append(endpoint_error(result.flow, truth))
+    shares = {name: 100 * share for name, share in tally.scores().items()}
+    return {"error": score(pair_errors, set_name), **shares}
 
 
-def dis_on_public_data() -> Figures:
+def dis_lines() -> Figures:
     tally = Tally()
     for _, first, second, truth in samples("middlebury"):
         flow = peers.dis_medium(first, second)
         tally.against_truth(flow, steps(flow) > peers.LINE_STEP, truth)
-    middlebury, mixed = (score(errors(peers.dis_medium, name), name) for name in SETS[:2])
-    return {
-        "Middlebury": middlebury,
-        "mixed": mixed,
-        "lines, F-measure": tally.scores()["boundary_f_measure"],
+    return {"lines, F-measure": tally.scores()["boundary_f_measure"]}
+
+
+def flow_of(config: Config) -> Method:
+    return lambda *frames: field(frames, config).flow
+
+
+def travelling(method: Method, seeds: Sequence[int] = range(12)) -> Figures:
+    """The geometric mean of the errors on generated journeys."""
+    figures = {}
+    for name, journey in (("a slanted ground plane", travel.ground_plane), ("a street", travel.street)):
+        pairs = map(journey, seeds)
+        figures[name] = gmean(
+            [endpoint_error(method(first, second), truth) for first, second, truth in pairs]
+        )
+    return figures
+
+
+def sure_and_wrong(pair: travel.Pair, config: Config) -> float:
+    """The share of the scored vectors that are over 1 px off, with a confidence over 0.5."""
+    result = field(pair[:2], config)
+    error = distance(result.flow, pair.truth)
+    return float(((error > 1) & (result.confidence > SURE))[~np.isnan(error)].mean())
+
+
+def trapped(config: Config) -> Figures:
+    """The largest share of vectors that are sure and wrong, in per cent."""
+    pairs = {
+        "a line slides along itself, at 7 angles": [traps.painted_line(angle) for angle in range(0, 91, 15)],
+        "faint texture under still column noise": [traps.striped_sensor(seed) for seed in range(3)],
+        "a mesh moves 2 px, at 5 periods and 3 angles": [
+            traps.mesh(period, angle) for period in (7, 11, 16, 23, 32) for angle in (0, 20, 45)
+        ],
     }
+    return {name: 100 * max(sure_and_wrong(pair, config) for pair in kind) for name, kind in pairs.items()}
+
+
+def slow_bias(config: Config) -> float:
+    """By how much a drift of 0.1 px is overstated."""
+    scene = scenes.pan(320, 240, (0.1, 0), noise=1)
+    return float(field(scene.frames, config).flow[20:-20, 20:-20, 0].mean() - 0.1)
 
 
 def scene_error(scene: scenes.Scene, config: Config) -> float:
@@ -83,6 +130,8 @@ def mended(config: Config) -> Figures:
     small = (scenes.pan(*size, (1.25, -0.5), seed=seed) for size in sizes for seed in range(8))
     return {
         "a shift of 100 px": scene_error(scenes.pan(640, 480, (100, 0), noise=2), config),
+        "a roll of 10 degrees": scene_error(scenes.pan(320, 240, (0, 0), turn=10, noise=1), config),
+        "bias on a drift of 0.1 px": slow_bias(config),
         "a wall grows 2% brighter": scene_error(scenes.wall(exposure=1.02, noise=1), config),
         "the same with no noise, 640x480": scene_error(scenes.wall(640, 480, exposure=1.02), config),
         "the worst of 24 small frames": max(scene_error(scene, config) for scene in small),
@@ -93,8 +142,11 @@ def confidences(config: Config) -> Figures:
     """Mean confidence where the flow is right, and where it is known to fail."""
     texture, fast = scenes.pan(320, 240, noise=2), scenes.square(320, 240, side=16, velocity=(16, 0), noise=2)
     cut = texture.frames[0], scenes.pan(320, 240, noise=2, seed=1).frames[0]
+    far, rolling = scenes.pan(320, 240, (0, 20), noise=2), scenes.pan(320, 240, (0, 0), turn=5, noise=2)
     trust = {
         "confidence: moving texture": field(texture.frames, config).confidence,
+        "confidence: past the warp's reach": field(far.frames, config).confidence[~far.occluded()],
+        "confidence: a roll of 5 degrees": field(rolling.frames, config).confidence[~rolling.occluded()],
         "confidence: 16 px moving 16 px": field(fast.frames, config).confidence[fast.mask() > 0],
         "confidence: noise on a bare wall": field(scenes.wall(noise=2).frames, config).confidence,
         "confidence: a scene cut": field(cut, config).confidence,
@@ -142,6 +194,18 @@ def print_table(columns: dict[str, Figures]) -> None:
     print(flush=True)
 
 
+def print_sets(configs: dict[str, Config]) -> None:
+    """A table for each of the figures of `on_set`, with a row for each set."""
+    results = {
+        name: {set_name: on_set(config, set_name) for set_name in SETS} for name, config in configs.items()
+    }
+    dis = {"DIS medium": {name: score(errors(peers.dis_medium, name), name) for name in SETS}}
+    for figure in ("error", "outliers_among_sure", "sure_among_right"):
+        columns = {name: {key: row[figure] for key, row in rows.items()} for name, rows in results.items()}
+        print(figure)
+        print_table(columns | dis if figure == "error" else columns)
+
+
 def main() -> None:
     configs = {name: Config.preset(name) for name in PRESETS}
     pyramids = {name: config for name, config in configs.items() if not config.chip}
@@ -150,8 +214,12 @@ def main() -> None:
         return {name: trial(config) for name, config in among.items()}
 
     if os.environ.get("SEAMFLOW_DATA"):
-        print_table(each(public_data, configs) | {"DIS medium": dis_on_public_data()})
-    print_table(each(lambda config: mended(config) | confidences(config), pyramids))
+        print_sets(pyramids | {"default, grid 2": configs["default"].replace({"settings.grid": 2})})
+        print_table(each(middlebury, configs) | {"DIS medium": dis_lines()})
+    journeys = pyramids | {"default, no trend": configs["default"].replace(NO_TREND)}
+    methods = {name: flow_of(config) for name, config in journeys.items()} | {"DIS medium": peers.dis_medium}
+    print_table({name: travelling(method) for name, method in methods.items()})
+    print_table(each(lambda config: mended(config) | confidences(config) | trapped(config), pyramids))
     print_table(each(moving_square, {"chip": configs["chip"]}))
 
 

@@ -33,15 +33,24 @@ def passes(
             flow, state = result.flow, result.state
         else:
             flow, state = np.zeros((2, *firsts[-1].shape), np.int32 if exact else np.float32), None
+        history = None
         for level in reversed(range(config.finest_level, len(firsts))):
             if level < len(firsts) - 1:
                 flow = upsample(flow, *firsts[level].shape, Word.of(config.formats.flow))
             for remaining in reversed(range(config.level(level).passes)):
                 final = level == config.finest_level and remaining == 0
                 result = run_pass(
-                    firsts[level], seconds[level], flow, state, config, level, final=final, usage=usage
+                    firsts[level],
+                    seconds[level],
+                    flow,
+                    state,
+                    config,
+                    level,
+                    history=history,
+                    final=final,
+                    usage=usage,
                 )
-                flow, state = result.flow, result.state
+                flow, state, history = result.flow, result.state, result.history
                 yield result
 
 

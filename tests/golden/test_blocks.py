@@ -26,19 +26,20 @@ def noise(rng, *shape):
     return rng.integers(0, 256, shape, np.uint8)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.int32, 2.0**-WORDS.grey)])
-def test_warp_is_bilinear_within_its_reach(rng, dtype, tolerance):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.int32, 1)])
+def test_warp_is_bilinear_with_bent_weights_within_its_reach(rng, dtype, tolerance):
+    """The fixed model rounds each of two weights by half of 1/256, across up to 255 grey levels."""
     first, second = noise(rng, 2, 20, 31)
     prior = rng.integers(-6 << WORDS.flow.fraction, 6 << WORDS.flow.fraction, (2, 20, 31)).astype(dtype)
-    warped, seen, anchor = warp(first, second, prior, 4, 3, WORDS)
+    warped, inside, seen, anchor = warp(first, second, prior, 4, 3, WORDS)
     u, v = anchor / 2**WORDS.flow.fraction
     assert abs(2 * anchor[..., :30:2] - prior[..., :30:2] - prior[..., 1::2]).max() <= 1
 
     y, x = np.indices(first.shape) + np.stack([v, u])
-    assert (
-        seen == (-4 <= u) & (u < 4) & (-3 <= v) & (v < 3) & (0 <= x) & (x < 30) & (0 <= y) & (y < 19)
-    ).all()
-    wanted = np.where(seen, ndimage.map_coordinates(second / 1.0, [y, x], order=1), first)
+    assert (inside == (0 <= x) & (x < 30) & (0 <= y) & (y < 19)).all()
+    assert (seen == inside & (-4 <= u) & (u < 4) & (-3 <= v) & (v < 3)).all()
+    bent = [place + np.interp(place % 1, [0, 0.25, 0.75, 1], [0, 1 / 16, -1 / 16, 0]) for place in (y, x)]
+    wanted = np.where(seen, ndimage.map_coordinates(second / 1.0, bent, order=1), first)
     assert abs(warped / 2**WORDS.grey - wanted).max() <= tolerance
 
 
@@ -46,7 +47,9 @@ def test_warp_is_bilinear_within_its_reach(rng, dtype, tolerance):
 def test_rounded_gains_never_push_the_flow_away(rng, rho):
     first, second = noise(rng, 2, 60, 60) >> rng.integers(0, 8, (60, 1)).astype(np.uint8)
     controls = Controls.of(CONFIG.replace({"settings.smoothness": rho}), 0)
-    prepared = pyramid.prepare(first, second, np.zeros((2, 60, 60), np.int32), controls, CONFIG)
+    prepared = pyramid.prepare(
+        first, second, np.zeros((2, 60, 60), np.int32), None, controls, CONFIG, final=False
+    )
     gxx, gxy, gyy = prepared.cells.terms.swapaxes(0, 1)[:3]
     assert gxy.any() and min(gxx.min(), gyy.min(), (gxx * gyy - gxy * gxy).min()) >= 0
 

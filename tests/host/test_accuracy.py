@@ -3,9 +3,11 @@
 import accuracy
 import numpy as np
 import pytest
+import travel
+from scipy import ndimage
 
 from seamflow import Config, scenes
-from seamflow_golden.spec import config as config_module
+from seamflow.study import peers
 
 DEFAULT = Config.preset()
 
@@ -15,9 +17,17 @@ def middlebury(data):
     return accuracy.middlebury(DEFAULT)
 
 
-def test_errors_on_public_data(middlebury):
-    assert middlebury["Middlebury"] <= 0.40
-    assert accuracy.set_error(DEFAULT, "mixed") <= 1.65
+def test_the_error_on_middlebury(middlebury):
+    assert middlebury["Middlebury"] <= 0.37
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("travel", 2.0), ("mixed", 1.6), ("fast", 13.5), ("particles", 0.143)]
+)
+def test_errors_and_confidence_on_the_other_sets(data, name, most):
+    figures = accuracy.on_set(DEFAULT, name)
+    assert figures["error"] <= most
+    assert figures["outliers_among_sure"] <= 2 and figures["sure_among_right"] >= 50
 
 
 def test_lines_lower_the_error_and_find_the_boundaries(middlebury):
@@ -34,31 +44,55 @@ def test_a_shift_of_100_pixels_is_found():
     assert accuracy.scene_error(scenes.pan(640, 480, (100, 0), noise=2), DEFAULT) < 0.2
 
 
-def test_lines_at_coarse_levels_would_lock_in_wrong_motion():
-    scene = scenes.pan(480, 360, (100, 0))  # near the most that its six levels can see
-    everywhere = DEFAULT.replace({"levels.lines": True})
-    assert accuracy.scene_error(scene, DEFAULT) < 0.2 < accuracy.scene_error(scene, everywhere)
+def test_a_travelling_camera_is_followed_better_than_dis_follows_it():
+    methods = (
+        accuracy.flow_of(DEFAULT),
+        accuracy.flow_of(DEFAULT.replace(accuracy.NO_TREND)),
+        peers.dis_medium,
+    )
+    ours, without_trend, dis = (accuracy.travelling(method, seeds=range(3)) for method in methods)
+    for scene, error in ours.items():
+        assert error <= 0.85 * dis[scene] and error <= 0.85 * without_trend[scene], scene
 
 
-def test_a_change_of_exposure_is_mostly_not_read_as_motion():
+@pytest.mark.parametrize("journey", [travel.ground_plane, travel.street])
+def test_a_journeys_truth_maps_one_frame_onto_the_other(journey):
+    first, second, truth = journey(seed=1)
+    y, x = np.indices(first.shape)
+    known = ~np.isnan(truth[..., 0])
+    places = (y + truth[..., 1])[known], (x + truth[..., 0])[known]
+    matched = ndimage.map_coordinates(second / 1.0, places, order=3, mode="nearest")
+    assert np.median(abs(matched - first[known])) < 1.5 < np.median(abs(second / 1.0 - first)) / 2
+
+
+def test_a_roll_of_ten_degrees_is_found():
+    assert accuracy.scene_error(scenes.pan(320, 240, (0, 0), turn=10, noise=1), DEFAULT) < 0.15
+
+
+def test_slow_motion_is_not_overstated():
+    assert abs(accuracy.slow_bias(DEFAULT)) <= 0.018
+
+
+def test_a_change_of_exposure_is_not_read_as_motion():
     wall = scenes.wall(exposure=1.02, noise=1)
-    everywhere = DEFAULT.replace({"levels.brightness": DEFAULT.level(0).brightness})
-    assert accuracy.scene_error(wall, DEFAULT) < 2.5 < accuracy.scene_error(wall, everywhere) / 2
+    never_restarting = DEFAULT.replace({"settings.restart": False})
+    assert accuracy.scene_error(wall, DEFAULT) < 0.3 < accuracy.scene_error(wall, never_restarting) / 2
     assert accuracy.scene_error(scenes.pan(exposure=1.1, noise=1), DEFAULT) < 0.1
 
 
-def test_tiny_levels_are_skipped(monkeypatch):
-    def worst():
-        return max(accuracy.scene_error(scenes.pan(24, 20, (1.25, -0.5), seed=k), DEFAULT) for k in range(8))
+def test_tiny_frames_give_sound_flow():
+    tiny = (scenes.pan(24, 20, (1.25, -0.5), seed=seed) for seed in range(8))
+    assert max(accuracy.scene_error(scene, DEFAULT) for scene in tiny) < 0.15
 
-    skipping = worst()
-    monkeypatch.setattr(config_module, "SMALLEST_LEVEL", 2)
-    assert skipping < 0.15 and worst() > 2 * skipping
+
+def test_frames_that_cannot_show_their_motion_are_not_sure_and_wrong():
+    assert max(accuracy.trapped(DEFAULT).values()) <= 5
 
 
 @pytest.mark.parametrize("preset", ["default", "small"])
-def test_confidence_falls_where_the_flow_is_known_to_fail(preset):
-    sound, *failing = accuracy.confidences(Config.preset(preset)).values()
+def test_confidence_is_kept_where_the_flow_is_right_and_falls_where_it_fails(preset):
+    sound, far, rolling, *failing = accuracy.confidences(Config.preset(preset)).values()
+    assert far >= sound / 2 and rolling >= 0.8 * sound
     assert len(failing) == 3 and max(failing) < sound / 1.8
 
 

@@ -13,37 +13,38 @@ MOST_DOUBT = 15
 DOUBT_ONSET = 2
 """Doubt begins where the mismatch is this many octaves under the texture."""
 DOUBT_COST = 4
-ROUGHNESS_FLOOR = 2
-"""Steps that sum to under 2^-ROUGHNESS_FLOOR pixels are smooth."""
+CHIP_SMOOTH, PYRAMID_SMOOTH = 2, 4
+"""In each model, steps that sum to under 2^-this pixels are smooth."""
 ROUGHNESS_COST = 3
+FULL_TRUST = (1 << CONFIDENCE_BITS) - 1
 _BINOMIAL = np.array([1, 2, 1], np.float32)
 
 
 @inline
 def doubt(mismatch: Number, texture: Number, words: Words) -> int:
-    """Quarter octaves of the frames' mismatch over their texture. A bare pixel has the most."""
+    """The chip model's doubt: quarter octaves of the frames' mismatch over their texture, at one pixel."""
     half_a_grey_level = 1 << (words.derivative - 1)
     ratio = logarithm(mismatch + half_a_grey_level, QUARTERS) - logarithm(texture + 1, QUARTERS)
     return min(max(ratio + 4 * DOUBT_ONSET, 0), MOST_DOUBT)
 
 
 @inline
-def roughness_cost(roughness: Number, words: Words) -> int:
+def roughness_cost(roughness: Number, smooth: int, words: Words) -> int:
     """What the sum of a red pixel's four step sizes takes off the confidence."""
-    smooth_octave = max(words.line.fraction - ROUGHNESS_FLOOR, 0)
+    smooth_octave = max(words.line.fraction - smooth, 0)
     quarter_octaves = logarithm(roughness + (1 << smooth_octave), QUARTERS) - 4 * smooth_octave
     return ROUGHNESS_COST * quarter_octaves
 
 
 @kernel
-def trust(doubts: Plane, roughness: Plane, words: Words) -> Plane:
+def trust(doubts: Plane, roughness: Plane, smooth: int, words: Words) -> Plane:
     """(H, pairs): the confidence's code, before it is smoothed."""
     height, pairs = doubts.shape
     out = np.empty((height, pairs), np.uint8)
     for y in range(height):
         for k in range(pairs):
-            cost = DOUBT_COST * doubts[y, k] + roughness_cost(roughness[y, k], words)
-            out[y, k] = max((1 << CONFIDENCE_BITS) - 1 - cost, 0)
+            cost = DOUBT_COST * doubts[y, k] + roughness_cost(roughness[y, k], smooth, words)
+            out[y, k] = min(max(FULL_TRUST - cost, 0), FULL_TRUST)
     return out
 
 

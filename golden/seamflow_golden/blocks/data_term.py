@@ -54,12 +54,14 @@ def plain(gx: Plane, gy: Plane, gt: Plane, weight: int, words: Words, weighted: 
 def robust(gx: Plane, gy: Plane, gt: Plane, weight: int, floor: int, words: Words, weighted: Plane) -> None:
     """Weigh a constraint by k = 2^-exponent / size^2, where size = |gx| + |gy| + |gt| + floor.
 
+    `floor` has the derivatives' fraction bits.
+
     With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share. Leaving
     the mantissa out would score the same, but doubles the distance between the fixed and float models.
     """
     half_exponent, is_odd = divmod(weight - (WEIGHT_BIAS + 1), 2)
     for x in range(len(gx)):
-        size = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + (floor << words.derivative)
+        size = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + floor
         octaves = logarithm(size, 0) - words.derivative + half_exponent
         weighted[GX, x] = slope(gx[x], octaves, words)
         weighted[GY, x] = slope(gy[x], octaves, words)
@@ -138,11 +140,17 @@ def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Wor
 
 
 @kernel
-def solve(sums: Plane, u0: Plane, v0: Plane, controls: Controls, words: Words, terms: Plane) -> None:
-    """Fill `terms` with G and c, for a row that was linearised at w0."""
+def solve(
+    sums: Plane, anchor: Plane, trendless: Plane, y: int, controls: Controls, words: Words, terms: Plane
+) -> None:
+    """Fill `terms` with G and c, for row y of frames that were linearised at the flow `anchor`.
+
+    The bias acts on that flow. The array works without the trend, so c is made from the `trendless` anchor.
+    """
+    true_u, true_v, u0, v0 = anchor[0, y], anchor[1, y], trendless[0, y], trendless[1, y]
     for x in range(len(u0)):
-        w0 = Vector(u0[x], v0[x])
+        pull = bias_pull(Vector(true_u[x], true_v[x]), controls)
         g = gain(Matrix(sums[JXX, x], sums[JXY, x], sums[JYY, x]), controls, words)
-        c = offset(g, Vector(sums[BU, x], sums[BV, x]), bias_pull(w0, controls), w0, words)
+        c = offset(g, Vector(sums[BU, x], sums[BV, x]), pull, Vector(u0[x], v0[x]), words)
         terms[GXX, x], terms[GXY, x], terms[GYY, x] = g.xx, g.xy, g.yy
         terms[CU, x], terms[CV, x] = c.u, c.v

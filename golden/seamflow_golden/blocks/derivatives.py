@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arithmetic import Plane, inline, kernel
+from .arithmetic import Number, Plane, inline, kernel, magnitude
 
 MEAN, CHANGE = range(2)
 """The planes of a blend."""
@@ -50,3 +50,9 @@ def derivatives(both: Plane, y: int, out: Plane) -> None:
         out[ET, x] = 8 * change[x + 1]
         out[ETX, x] = 4 * (change[x + 2] - change[x])
         out[ETY, x] = 4 * (change_south[x + 1] - change_north[x + 1])
+
+
+@inline
+def texture(e: Plane, x: Number) -> Number:
+    """The size of the second derivatives at column x of a row. It is all that the gradient constraints can see."""
+    return magnitude(e[EXX, x]) + magnitude(e[EYY, x]) + 2 * magnitude(e[EXY, x])

@@ -34,7 +34,7 @@ def _data_terms(both: Plane, controls: Controls, words: Words, sums: Plane) -> t
     height, width = both.shape[1] - 2, both.shape[2] - 2
     terms, doubts = np.empty((height, 5, width), both.dtype), np.empty((height, (width + 1) // 2), np.int32)
     e, weighted = np.empty((8, width), both.dtype), np.empty((4, width), both.dtype)
-    at_rest, everywhere = np.zeros(width, both.dtype), np.ones(width, np.uint8)
+    at_rest, everywhere = np.zeros((2, 1, width), both.dtype), np.ones(width, np.uint8)
     tally = np.zeros(3, np.int64)
     for y in range(height):
         derivatives(both, y, e)
@@ -43,7 +43,7 @@ def _data_terms(both: Plane, controls: Controls, words: Words, sums: Plane) -> t
             plain(e[EX], e[EY], e[ET], controls.brightness, words, weighted)
             constraint_sums(weighted, everywhere, sums)
             count_slopes(weighted, words, tally)
-        solve(sums, at_rest, at_rest, controls, words, terms[y])
+        solve(sums, at_rest, at_rest, 0, controls, words, terms[y])
         _doubts(e, words, doubts[y])
     return terms, doubts, tally
 

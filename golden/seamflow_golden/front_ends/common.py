@@ -7,6 +7,7 @@ import numpy as np
 from ..blocks.arithmetic import Plane, inline, magnitude
 from ..blocks.array import Cells
 from ..blocks.data_term import SHARE
+from ..blocks.history import History
 from ..spec.words import Words
 from ..usage import Usage
 
@@ -19,10 +20,13 @@ class Prepared:
     """What a front end gives the engine."""
 
     cells: Cells
-    doubts: Plane
-    """(H, pairs): how poorly the frames support any flow, at each pair's left pixel."""
+    doubts: Plane | None
+    """(H, pairs): how poorly the frames support each pair's flow. Only a final pass needs them."""
     slopes: Usage
     """How much of their format the weighted slopes took."""
+    trend: Plane | None = None
+    """(2, H, W): the flow that has been taken off the cells. Only the pyramid model has this, and a history."""
+    history: History | None = None
 
 
 def sums_row(flow: Plane) -> Plane:

@@ -1,16 +1,18 @@
-"""The pyramid model's front end: a warp, three robust constraints, and line units that start afresh."""
+"""The pyramid model's front end: a warp, three robust constraints, the trend, and line units that start afresh."""
 
 import cv2
 import numpy as np
 
-from ..blocks.arithmetic import Plane, inline, kernel, magnitude
+from ..blocks.arithmetic import Plane, inline, kernel
 from ..blocks.array import Cells
-from ..blocks.confidence import MOST_DOUBT, doubt
 from ..blocks.data_term import constraint_sums, robust, solve
-from ..blocks.derivatives import CHANGE, ET, ETX, ETY, EX, EXX, EXY, EY, EYY, blend, derivatives
+from ..blocks.derivatives import CHANGE, ET, ETX, ETY, EX, EXX, EXY, EY, EYY, blend, derivatives, texture
+from ..blocks.history import MARGIN, History, outset
+from ..blocks.support import Pooling, doubts
 from ..blocks.thresholds import discounts, violation
+from ..blocks.trend import longest_vote, trend_flow, votes, without_trend
 from ..blocks.warp import warp
-from ..spec.config import Config
+from ..spec.config import LEAST_FLOOR, Config
 from ..spec.controls import WEIGHT_OFF, Controls
 from ..spec.words import BRIGHTNESS_FLOOR, Words
 from .common import Prepared, count_slopes, slope_usage, sums_row
@@ -18,32 +20,55 @@ from .common import Prepared, count_slopes, slope_usage, sums_row
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def prepare(first: Plane, second: Plane, prior: Plane, controls: Controls, config: Config) -> Prepared:
+def prepare(
+    first: Plane,
+    second: Plane,
+    prior: Plane,
+    history: History | None,
+    controls: Controls,
+    config: Config,
+    final: bool,
+) -> Prepared:
     words, hardware = Words.of(config), config.hardware
+    start = outset(history, prior, controls, words)
+    if start.restarts:
+        prior = np.zeros_like(prior)
     warped = warp(first, second, prior, hardware.reach_x, hardware.reach_y, words)
     both = blend(first, warped.pixels, words.grey)
     # A pixel has constraints if the warp has seen it and its four neighbours.
     usable = cv2.erode(warped.seen.view(np.uint8), _CROSS)
-    terms, doubts, tally = _data_terms(both, usable, warped.anchor, controls, words, sums_row(prior))
+
+    trend = trend_flow(start.trend, prior, words)
+    flow = without_trend(prior, trend, words)
+    trendless = without_trend(warped.anchor, trend, words)
+    terms, peak, tally = _data_terms(both, usable, warped.anchor, trendless, controls, words, sums_row(prior))
     violations = _violations(both, words) if config.settings.violation_drive else None
-    cells = Cells(prior, terms, discounts(first, violations, controls), state=None)
-    return Prepared(cells, doubts, slope_usage(tally, words))
+    pooling = Pooling.of(hardware.sweeps)
+    return Prepared(
+        cells=Cells(flow, terms, discounts(first, violations, controls), state=None),
+        doubts=doubts(both, usable, warped.inside, controls.level, pooling, words) if final else None,
+        slopes=slope_usage(tally, words),
+        trend=trend,
+        history=History(start, controls.level, peak, votes(flow, longest_vote(words))),
+    )
 
 
 @kernel
 def _data_terms(
-    both: Plane, usable: Plane, anchor: Plane, controls: Controls, words: Words, sums: Plane
-) -> tuple[Plane, Plane, Plane]:
-    """G and c (H, 5, W), the doubts (H, pairs), and a tally of the slopes."""
+    both: Plane, usable: Plane, anchor: Plane, trendless: Plane, controls: Controls, words: Words, sums: Plane
+) -> tuple[Plane, int, Plane]:
+    """G and c (H, 5, W), the strongest texture in whole grey levels, and a tally of the slopes."""
     height, width = usable.shape
-    terms, doubts = np.empty((height, 5, width), both.dtype), np.empty((height, (width + 1) // 2), np.int32)
+    terms = np.empty((height, 5, width), both.dtype)
     e, weighted = np.empty((8, width), both.dtype), np.empty((4, width), both.dtype)
-    tally = np.zeros(3, np.int64)
+    peak, tally = 0, np.zeros(3, np.int64)
+    brightness_floor = BRIGHTNESS_FLOOR << words.derivative
+    gradient_floor = max(controls.gradient_floor << words.derivative, int(LEAST_FLOOR * 2**words.derivative))
     # The brightness is kept, and so is each part of its gradient.
     constraints = (
-        (EX, EY, ET, controls.brightness, BRIGHTNESS_FLOOR),
-        (EXX, EXY, ETX, controls.gradient, controls.gradient_floor),
-        (EXY, EYY, ETY, controls.gradient, controls.gradient_floor),
+        (EX, EY, ET, controls.brightness, brightness_floor),
+        (EXX, EXY, ETX, controls.gradient, gradient_floor),
+        (EXY, EYY, ETY, controls.gradient, gradient_floor),
     )
     for y in range(height):
         derivatives(both, y, e)
@@ -53,19 +78,20 @@ def _data_terms(
                 robust(e[gx], e[gy], e[gt], weight, floor, words, weighted)
                 constraint_sums(weighted, usable[y], sums)
                 count_slopes(weighted, words, tally)
-        solve(sums, anchor[0, y], anchor[1, y], controls, words, terms[y])
-        _doubts(e, usable[y], words, doubts[y])
-    return terms, doubts, tally
+        solve(sums, anchor, trendless, y, controls, words, terms[y])
+        if y >= MARGIN:
+            peak = max(peak, _peak(e, usable[y], words))
+    return terms, peak, tally
 
 
 @inline
-def _doubts(e: Plane, usable: Plane, words: Words, out: Plane) -> None:
-    """Judged by the gradient constraints, which a change of light leaves alone."""
-    for k in range(len(out)):
-        x = np.uint32(2 * k)
-        mismatch = magnitude(e[ETX, x]) + magnitude(e[ETY, x])
-        texture = magnitude(e[EXX, x]) + magnitude(e[EYY, x]) + 2 * magnitude(e[EXY, x])
-        out[k] = doubt(mismatch, texture, words) if usable[x] else MOST_DOUBT
+def _peak(e: Plane, usable: Plane, words: Words) -> int:
+    """The strongest texture at the left pixels of a row's pairs."""
+    peak = 0
+    for pair in range(MARGIN // 2, (len(usable) + 1) // 2):
+        x = np.uint32(2 * pair)
+        peak = max(peak, int(texture(e, x)) * usable[x])
+    return peak >> words.derivative
 
 
 @kernel

@@ -31,6 +31,8 @@ MOST_SLOPE_BITS = 17
 """The longest words that the models and the hardware are built for."""
 LEAK_SHIFT = 4
 CONFIDENCE_BITS = 6
+LEAST_FLOOR = 0.25
+"""The one gradient floor that is not a whole number of grey levels."""
 OMEGAS = (1.0, 1.5, 1.75, 1.875)
 LINE_RATES = (1.0, 0.5, 0.25, 0.125)
 
@@ -46,6 +48,15 @@ def _among(*choices: float) -> AfterValidator:
 
 
 Weight = Annotated[float, _among(0, *(2.0**k for k in range(-4, 3)))]
+
+
+def _check_floor(value: float) -> float:
+    if value != LEAST_FLOOR and value not in range(1, 16):
+        raise ValueError(f"must be {LEAST_FLOOR}, or a whole number from 1 to 15")
+    return value
+
+
+Floor = Annotated[float, AfterValidator(_check_floor)]
 
 
 class Hardware(Section):
@@ -120,13 +131,21 @@ class Settings(Section):
     keep_state: bool = Field(
         default=False, description="chip only: start from the previous pair's flow and lines"
     )
+    trend: bool = Field(
+        default=True,
+        description="pyramid only: the links do not resist the slopes that a zoom, a roll or a tilted plane gives",
+    )
+    restart: bool = Field(
+        default=True,
+        description="pyramid only: start again from rest after a level that was too coarse to see the picture",
+    )
 
 
 class Levels(Section):
     """Run time: an entry for each pyramid level, finest first. A list shorter than passes repeats its last."""
 
     passes: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
-        default=(1, 1, 3, 4, 4, 8, 8),
+        default=(1, 1, 2, 6, 12, 12, 12),
         min_length=1,
         description="passes of the engine; a list's length is the number of levels, and a number is for all",
     )
@@ -139,14 +158,14 @@ class Levels(Section):
         description="weight of the brightness constraint: 0 or a power of two",
     )
     gradient: tuple[Weight, ...] = Field(
-        default=(1.0, 2.0, 2.0, 1.0, 0.5, 1.0),
+        default=(1.0, 2.0, 1.0, 1.0, 0.5),
         min_length=1,
         description="weight of the gradient constraints: 0 or a power of two",
     )
-    gradient_floor: tuple[Annotated[int, Field(ge=1, le=15)], ...] = Field(
-        default=(1, 1, 1, 4),
+    gradient_floor: tuple[Floor, ...] = Field(
+        default=(1, 1, LEAST_FLOOR),
         min_length=1,
-        description="grey levels of noise that the gradient constraints ignore",
+        description="grey levels of noise that the gradient constraints ignore: 0.25, or 1 to 15",
     )
 
 
@@ -158,7 +177,7 @@ class Level:
     lines: bool
     brightness: float
     gradient: float
-    gradient_floor: int
+    gradient_floor: float
 
 
 class Config(Section):

@@ -37,6 +37,8 @@ class Controls(NamedTuple):
     line_rate: int
     leak: int
     image_edge: int
+    trend: int
+    restart: int
     lines: int
     brightness: int
     gradient: int
@@ -51,7 +53,7 @@ class Controls(NamedTuple):
 def shared_controls(config: Config) -> dict[str, Control]:
     """The controls that hold for every level."""
     gain, flow, line = config.formats.gain, config.formats.flow, config.formats.line
-    return {
+    controls = {
         "bias": Control(gain, f"sigma / (4 rho), with {gain} fraction bits", fraction=gain),
         "reference_u": Control(
             flow.bits, f"w_ref to the right, as {flow}", signed=True, fraction=flow.fraction
@@ -64,6 +66,10 @@ def shared_controls(config: Config) -> dict[str, Control]:
         "leak": Control(1, "cut links keep 1/16 of rho"),
         "image_edge": Control(8, "a grey step above this halves alpha"),
     }
+    if not config.chip:
+        controls["trend"] = Control(1, "the links do not resist the flow's trend")
+        controls["restart"] = Control(1, "start again from rest after a level that could not see the picture")
+    return controls
 
 
 def level_controls(config: Config) -> dict[str, Control]:
@@ -73,7 +79,9 @@ def level_controls(config: Config) -> dict[str, Control]:
         "lines": Control(1, "line units may cut links"),
         "brightness": Control(5, weight.format("brightness constraint")),
         "gradient": Control(5, weight.format("gradient constraints")),
-        "gradient_floor": Control(4, "grey levels of noise that the gradient constraints ignore"),
+        "gradient_floor": Control(
+            4, "grey levels of noise that the gradient constraints ignore; 0 means 1/4"
+        ),
     }
 
 
@@ -94,6 +102,8 @@ def encode_shared(config: Config, quantise: Callable[[float], Any] = round) -> d
         "line_rate": LINE_RATES.index(settings.line_rate),
         "leak": int(settings.leak > 0),
         "image_edge": settings.image_edge,
+        "trend": int(settings.trend),
+        "restart": int(settings.restart),
     }
 
 
@@ -109,5 +119,5 @@ def encode_level(config: Config, index: int) -> dict[str, int]:
         "lines": int(level.lines),
         "brightness": code(level.brightness),
         "gradient": code(level.gradient),
-        "gradient_floor": level.gradient_floor,
+        "gradient_floor": int(level.gradient_floor),
     }

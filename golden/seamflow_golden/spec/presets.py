@@ -4,7 +4,7 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quality": {"levels.passes": (3, 4, 6, 8, 8, 8, 8)},
+    "quality": {"levels.passes": (3, 4, 6, 8, 12, 12, 12)},
     "small": {
         "hardware": {
             "clocks_per_pair": 4,
@@ -27,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "grey": 1,
         },
         "settings.smoothness": 1,
-        "levels": {"passes": (1, 1, 3, 6, 8, 8), "gradient": 1},
+        "levels": {"passes": (1, 1, 3, 6, 10, 10), "gradient": (1, 1, 0.5, 0.5, 1)},
     },
     "chip": {
         "hardware": {

@@ -63,6 +63,8 @@ class Relaxed:
     state: Sides[Timed]
     roughness: Timed
     """The sum of the step sizes on the red pixel's links."""
+    first_steps: Sides[Vector]
+    """The steps on the red pixel's links before any sweep, in the first stage's raster."""
     controls: Steady
     """The last stage's copy, which is the nearest to whatever follows."""
 
@@ -115,6 +117,8 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
 
     for sweep in range(sweeps):
         red = _stage(f"sweep_{sweep}_red", RED, red_flow, black_pixel, line_up, controls)
+        if sweep == 0:
+            first_steps = red.steps
         sizes = red.steps.map(lambda step: step_size(step, words))
         lines = _step_lines(carry("lines", lines, red.raster, sizes.time - 1), sizes, red, words)
         assert lines.state is not None
@@ -139,6 +143,7 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
         cuts=_by_lane(black.is_right, own_cuts, partner_cuts).reg("cuts"),
         state=lines.state,
         roughness=roughness,
+        first_steps=first_steps,
         controls=controls,
     )
 

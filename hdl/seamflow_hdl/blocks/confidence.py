@@ -3,11 +3,11 @@
 from seamflow_golden.blocks.confidence import (
     DOUBT_COST,
     DOUBT_ONSET,
+    FULL_TRUST,
     MOST_DOUBT,
+    QUARTERS,
     ROUGHNESS_COST,
-    ROUGHNESS_FLOOR,
 )
-from seamflow_golden.spec.config import CONFIDENCE_BITS
 from seamflow_golden.spec.words import Words
 
 from ..lib.arithmetic import logarithm, times, total
@@ -15,12 +15,9 @@ from ..lib.casts import clamped, least_bit
 from ..lib.pipeline import Timed
 from ..lib.sharing import fold
 
-QUARTERS = 2
-"""Fraction bits of the logarithms, which count quarter octaves."""
-
 
 def doubt(mismatch: list[Timed], texture: list[Timed], words: Words) -> Timed:
-    """Quarter octaves of the frames' mismatch over their texture. Each is given as magnitudes to add."""
+    """The chip model's doubt: quarter octaves of the frames' mismatch over their texture, each given in parts."""
     half_a_grey_level = mismatch[0].pipeline.constant(0.5)
     sums = {
         "mismatch": total([*mismatch, half_a_grey_level], "mismatch"),
@@ -31,10 +28,9 @@ def doubt(mismatch: list[Timed], texture: list[Timed], words: Words) -> Timed:
     return clamped(4 * octaves, 0, MOST_DOUBT)
 
 
-def roughness_cost(roughness: Timed, words: Words) -> Timed:
+def roughness_cost(roughness: Timed, smooth: int, words: Words) -> Timed:
     """What the sum of a red pixel's four step sizes takes off the confidence."""
-    smooth = least_bit(min(ROUGHNESS_FLOOR, words.line.fraction))
-    ratio = (roughness / smooth + 1).reg("roughness_ratio")
+    ratio = (roughness / least_bit(min(smooth, words.line.fraction)) + 1).reg("roughness_ratio")
     quarter_octaves = 4 * logarithm(ratio, QUARTERS, "roughness_log")
     return times(quarter_octaves, ROUGHNESS_COST, "roughness_cost")
 
@@ -42,7 +38,7 @@ def roughness_cost(roughness: Timed, words: Words) -> Timed:
 def trust(doubt: Timed, roughness_cost: Timed) -> Timed:
     """The confidence's code, before it is smoothed."""
     cost = (times(doubt, DOUBT_COST, "doubt_cost") + roughness_cost).reg("cost")
-    return clamped(2**CONFIDENCE_BITS - 1 - cost, low=0).reg("trust")
+    return clamped(FULL_TRUST - cost, 0, FULL_TRUST).reg("trust")
 
 
 def binomial(before: Timed, here: Timed, after: Timed) -> Timed:

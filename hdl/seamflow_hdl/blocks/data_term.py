@@ -11,9 +11,11 @@ warped by. The numbers are those of docs/theory.md. A line's comment gives its e
 result in the `default` preset. This block holds the engine's only division.
 """
 
+import math
 from collections.abc import Sequence
 
 from seamflow_golden.blocks.arithmetic import MANTISSA_BITS, SQUARE_BITS, square_table
+from seamflow_golden.spec.config import LEAST_FLOOR
 from seamflow_golden.spec.controls import WEIGHT_BIAS
 from seamflow_golden.spec.words import Word, Words
 
@@ -27,6 +29,8 @@ from .signals import Matrix, Term, Vector
 
 HEADROOM = 2
 """Octaves by which the heaviest weight lifts a slope. Slopes are lifted first, so the shifter only goes down."""
+FLOOR_OCTAVES = -int(math.log2(LEAST_FLOOR))
+"""Octaves by which the least size lifts a robust constraint's slopes further."""
 INVERSE_SQUARES = [int(square_table(mantissa)) for mantissa in range(1 << MANTISSA_BITS)]
 
 
@@ -61,11 +65,11 @@ class Sums(Record):
     b: Vector
 
 
-def slopes(constraint: Constraint, octaves: Timed, words: Words) -> Constraint:
-    """The constraint over 2^(octaves - HEADROOM), in the slope format."""
+def slopes(constraint: Constraint, octaves: Timed, headroom: int, words: Words) -> Constraint:
+    """The constraint over 2^(octaves - headroom), in the slope format."""
     slope = words.slope
-    lifted = floored(constraint * 2**HEADROOM, slope.fraction + words.nearest)
-    scaled = halved(lifted, octaves).reg("scaled")  # (5) 11.9
+    lifted = floored(constraint * 2**headroom, slope.fraction + words.nearest)
+    scaled = halved(lifted, octaves).reg("scaled")  # (5) 13.9
     # A first, wider limit changes no result, and shortens the adder that rounds.
     wider = Word(slope.fraction + words.nearest, slope.bits + 2)
     limited = saturated(scaled, wider).reg("limited")  # (5) 2.9
@@ -75,7 +79,7 @@ def slopes(constraint: Constraint, octaves: Timed, words: Words) -> Constraint:
 def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
     """Weigh a constraint by k = 2^-exponent."""
     exponent = weight.code - WEIGHT_BIAS
-    scaled = slopes(constraint, floored(exponent / 2, 0) + HEADROOM, words)
+    scaled = slopes(constraint, floored(exponent / 2, 0) + HEADROOM, HEADROOM, words)
     g = Vector(scaled.gx, scaled.gy)
     shared = mux(weight.on, mux(is_odd(exponent), g / 2, g), 0).reg("shared")
     return Weighted(scaled, shared)
@@ -88,12 +92,13 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
     size = total([*magnitudes.values(), floor], "size")  # (5) u10.7
 
     # With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share.
-    size_log = logarithm(floored(size, MANTISSA_BITS), MANTISSA_BITS, "size_log")  # (5) u4.5
-    octaves = (floored(size_log, 0) + (floored(exponent / 2, 0) + HEADROOM)).reg("octaves")  # (5) u5.0
+    headroom = HEADROOM + FLOOR_OCTAVES
+    size_log = logarithm(size, MANTISSA_BITS, "size_log")  # (5) 5.5
+    octaves = (floored(size_log, 0) + (floored(exponent / 2, 0) + headroom)).reg("octaves")  # (5) u5.0
     square = looked_up(fraction_part(size_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5) u0.7
     share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5) u0.8
 
-    scaled = slopes(constraint, octaves, words)
+    scaled = slopes(constraint, octaves, headroom, words)
     shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5) 1.16
     return Weighted(scaled, shared.reg("shared_again"))
 

@@ -2,6 +2,7 @@
 
 from seamflow_golden.spec.words import Words
 
+from ..lib.arithmetic import magnitude, total
 from ..lib.casts import floored
 from ..lib.pipeline import Timed
 from ..lib.records import Record
@@ -50,3 +51,8 @@ def derivatives(window: Window[Blend], words: Words) -> Derivatives:
     )
     # This drops nothing. It gives all eight the fraction bits of Exy, which has the most.
     return floored(exact, words.derivative)
+
+
+def texture(e: Derivatives) -> Timed:
+    """The size of the second derivatives. It is all that the gradient constraints can see."""
+    return total([magnitude(e.exx), magnitude(e.eyy), 2 * magnitude(e.exy)], "texture")

@@ -8,7 +8,7 @@ from typing import Any
 from seamflow_golden.spec.config import Hardware
 from seamflow_golden.spec.words import Words
 
-from ..lib.casts import claimed, floored, fraction_part, rounded
+from ..lib.casts import claimed, floored, fraction_part, least_bit, rounded
 from ..lib.pipeline import Timed, mux
 from ..lib.raster import raster_of
 from ..lib.records import Pair, Record
@@ -23,10 +23,19 @@ WHITE = 255
 class Warped(Record):
     pixels: Pair[Timed]
     """The second image. Where it is not `seen`, the first image stands in."""
+    inside: Pair[Timed]
+    """The pixel lands inside the frame."""
     seen: Pair[Timed]
-    """The pixel lands inside the frame, and within the warp's reach."""
+    """It lands within the warp's reach as well."""
     anchor: Vector
     """w0, the flow that the pair was warped by."""
+
+
+def weight(part: Timed, words: Words) -> Timed:
+    """The interpolation's weight for a shift by `part` of a pixel. It is moved away from 0 and 1."""
+    zigzag = mux(part < 0.25, part, mux(part >= 0.75, part - 1, 0.5 - part)).reg("zigzag")
+    bent = part + rounded(zigzag / 4, words.subpixel, nearest=1).reg("bend")
+    return claimed(bent, 0, 1 - least_bit(words.subpixel)).reg("weight")
 
 
 def warp(
@@ -40,34 +49,40 @@ def warp(
     whole, part = floored(shift, 0), fraction_part(shift)
 
     column = (2 * raster.beat(shift.time) + whole.u).reg("column_in_strip")
-    seen = _seen(column, whole, strip, hardware)
+    inside = _inside(column, whole.v, strip, hardware)
+    near = _near(whole, hardware)
+    seen = inside.map(lambda inside: inside & near).reg("seen")
     patch = ring.patch((column + strip.margin).reg("column_in_ring"), whole.v)
-    grey = rounded(_interpolated(patch, part), words.grey, words.nearest)
+    weights = part.map(lambda part: weight(part, words))
+    grey = rounded(_interpolated(patch, weights), words.grey, words.nearest)
     pixels = seen.map(mux, grey, first).reg("warped")
-    return Warped(pixels, seen, anchor=floored(shift, words.flow.fraction))
+    return Warped(pixels, inside, seen, anchor=floored(shift, words.flow.fraction))
 
 
-def _seen(column_in_strip: Timed, whole: Vector, strip: Steady, hardware: Hardware) -> Pair[Timed]:
-    """Whether the four pixels around each landing place are in the frame and in the ring."""
+def _near(whole: Vector, hardware: Hardware) -> Timed:
+    """Whether the ring reaches as far as this shift."""
     near_across = (whole.u >= -hardware.reach_x) & (whole.u < hardware.reach_x)
     near_down = (whole.v >= -hardware.reach_y) & (whole.v < hardware.reach_y)
-    near = (near_across & near_down).reg("near")
+    return (near_across & near_down).reg("near")
 
-    own_row = raster_of(whole).row("y", whole.time, 1 << hardware.max_height.bit_length())
-    row = (own_row + whole.v).reg("row")
-    row_seen = (near & (row >= 0) & (row < strip.last_row)).reg("row_seen")
+
+def _inside(column_in_strip: Timed, rows_down: Timed, strip: Steady, hardware: Hardware) -> Pair[Timed]:
+    """Whether the four pixels around each landing place are in the frame."""
+    own_row = raster_of(rows_down).row("y", rows_down.time, 1 << hardware.max_height.bit_length())
+    row = (own_row + rows_down).reg("row")
+    row_inside = ((row >= 0) & (row < strip.last_row)).reg("row_inside")
 
     column = (column_in_strip + strip.origin).reg("column")
-    left = row_seen & (column >= 0) & (column < strip.last_column)
-    right = row_seen & (column >= -1) & (column + 1 < strip.last_column)
-    return Pair(left, right).reg("seen")
+    left = row_inside & (column >= 0) & (column < strip.last_column)
+    right = row_inside & (column >= -1) & (column + 1 < strip.last_column)
+    return Pair(left, right).reg("inside")
 
 
-def _interpolated(patch: Patch, part: Vector) -> Pair[Timed]:
+def _interpolated(patch: Patch, weights: Vector) -> Pair[Timed]:
     """The pair's two grey levels, exactly: first between the rows, and then between the columns."""
-    odd_weight = mux(patch.odd_is_upper, 1 - part.v, part.v).reg("odd_row_weight")
+    odd_weight = mux(patch.odd_is_upper, 1 - weights.v, weights.v).reg("odd_row_weight")
     row = _between(patch.even_row, patch.odd_row, odd_weight, "down")
-    return _between(Pair(row.left, row.middle), Pair(row.middle, row.right), part.u, "across")
+    return _between(Pair(row.left, row.middle), Pair(row.middle, row.right), weights.u, "across")
 
 
 def _between(start: Any, end: Any, weight: Timed, name: str) -> Any:

@@ -5,25 +5,28 @@ from typing import Any
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 
+from seamflow_golden.blocks.confidence import CHIP_SMOOTH, PYRAMID_SMOOTH
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.words import Words
 
 from ..blocks.array import Cuts, Relaxed, array
 from ..blocks.confidence import roughness_cost, trust
 from ..blocks.median import Estimate, median
+from ..blocks.trend import StripTrend, trend_flow, with_trend
 from ..front_ends import chip, pyramid
 from ..front_ends.common import Prepared
 from ..lib.casts import halved
 from ..lib.line_buffer import carry
 from ..lib.packing import pack_as
-from ..lib.pipeline import Cost, Timed
+from ..lib.pipeline import Cost, Timed, mux
 from ..lib.raster import raster_of
 from ..lib.records import Pair, Record, Sides
 from ..lib.row_ring import BEAT_PIXELS, RowRing
-from ..lib.steady import Steady
+from ..lib.steady import Steady, copied
 from .entrance import Entrance
 from .payloads import blank_past_edge, steady_controls, take_flow, take_pixels, take_state
 from .ports import engine_signature, result_layout, second_columns
+from .recall import Recall
 
 
 class _Early(Record):
@@ -60,10 +63,17 @@ class Engine(wiring.Component):
         entrance = Entrance(m, config, self.job)
         controls = self._controls(entrance)
 
-        front_end = self._chip_front_end if config.chip else self._pyramid_front_end
-        prepared = front_end(m, entrance, controls)
-        relaxed = array(prepared.cells, config.hardware.sweeps, controls, words)
-        result = self._result(relaxed, prepared.doubt, words)
+        if config.chip:
+            prepared = self._chip_front_end(entrance, controls)
+            relaxed = array(prepared.cells, config.hardware.sweeps, controls, words)
+            result = self._result(relaxed, prepared.doubt, None, words)
+        else:
+            recall = Recall(entrance.setup(), controls, config)
+            prepared = self._pyramid_front_end(m, entrance, recall, controls)
+            relaxed = array(prepared.cells, config.hardware.sweeps, controls, words)
+            assert prepared.peak is not None
+            recall.observe(prepared.peak, relaxed.first_steps)
+            result = self._result(relaxed, prepared.doubt, recall.trend, words)
         entrance.leave(pack_as(result_layout(config), result).reg("result"), self.result)
         return entrance.raster.cost
 
@@ -74,15 +84,18 @@ class Engine(wiring.Component):
         for name in ("reference_u", "reference_v"):
             values[name] = halved(values[name], steady(job.level))
         values |= {
+            name: steady(job[name])
+            for name in ("width", "height", "origin", "columns", "level", "first_pass")
+        }
+        values |= {
             "odd_width": steady(job.columns[0]),
-            "origin": steady(job.origin),
             "margin": steady(job.origin) - steady(job.second_origin),
             "last_column": steady(job.width) - 1,
             "last_row": steady(job.height) - 1,
         }
         return Steady.of(values).copied_into(entrance.raster)
 
-    def _chip_front_end(self, m: Module, entrance: Entrance, controls: Steady) -> Prepared:
+    def _chip_front_end(self, entrance: Entrance, controls: Steady) -> Prepared:
         words = Words.of(self.config)
         entrance.join([self.first, self.second, self.prior])
         first = take_pixels(entrance, self.first.payload, "first")
@@ -91,7 +104,7 @@ class Engine(wiring.Component):
         state = take_state(entrance, self.prior.payload.state, words)
         return chip.prepare(first, second, prior, state, controls, words)
 
-    def _pyramid_front_end(self, m: Module, entrance: Entrance, controls: Steady) -> Prepared:
+    def _pyramid_front_end(self, m: Module, entrance: Entrance, recall: Recall, controls: Steady) -> Prepared:
         config, job = self.config, self.job.payload
         ring = RowRing(
             m,
@@ -106,12 +119,15 @@ class Engine(wiring.Component):
         entrance.join([self.first, self.prior], ring.ready)
         first = take_pixels(entrance, self.first.payload, "first")
         prior = take_flow(entrance, self.prior.payload.flow, Words.of(config))
-        return pyramid.prepare(first, prior, ring, controls, config)
+        start = mux(copied(recall.restarts, entrance.raster, "restarts"), 0, prior).reg("start")
+        return pyramid.prepare(first, start, ring, recall.trend, controls, config)
 
-    def _result(self, relaxed: Relaxed, doubt: Timed, words: Words) -> dict[str, Any]:
+    def _result(
+        self, relaxed: Relaxed, doubt: Timed, strip: StripTrend | None, words: Words
+    ) -> dict[str, Any]:
         """The fields of the result's payload, all in the last raster."""
         odd_width = relaxed.controls.odd_width
-        rough = roughness_cost(relaxed.roughness, words)
+        rough = roughness_cost(relaxed.roughness, CHIP_SMOOTH if self.config.chip else PYRAMID_SMOOTH, words)
         early = _Early(
             trust=trust(carry("doubt", doubt, raster_of(rough), rough.time), rough),
             state=relaxed.state if self.config.chip else None,
@@ -122,9 +138,16 @@ class Engine(wiring.Component):
             estimate = median(estimate, odd_width)
             lines = carry("lines", lines, raster_of(estimate), estimate.time)
 
+        flow = estimate.flow
+        if strip is not None:
+            # The trend comes from the far end of the engine, so it takes a register on the way.
+            raster = raster_of(flow)
+            strip = copied(copied(strip, raster, "far_strip"), raster, "strip")
+            flow = with_trend(flow, trend_flow(strip, raster, flow.time, words), words)
+
         marks = lines.cuts.map(lambda cuts: {"lines": cuts, "confidence": estimate.trust})
         return {
-            "flow": blank_past_edge(estimate.flow, odd_width),
+            "flow": blank_past_edge(flow, odd_width),
             "state": lines.state,
             "marks": blank_past_edge(marks, odd_width),
         }

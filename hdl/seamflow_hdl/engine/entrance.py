@@ -18,10 +18,11 @@ from ..lib.control import Counter, delayed
 from ..lib.pipeline import FRUGAL_INTERVAL, Pipeline, Timed
 from ..lib.raster import Framing, Lag, Raster, raster_of
 from ..lib.records import scoped
+from ..lib.setup import Setup
 from ..lib.streams import Fifo, link
 
 SETUP_CLOCKS = 8
-"""From a job's arrival to its first beat, which gives its steady values time to spread."""
+"""From a job's arrival to its first beat, which gives its steady values time to spread. A `Setup` adds to it."""
 QUEUE_CLOCKS = 8
 """From a result's arrival at the queue until its place can be promised again, if nothing stalls."""
 
@@ -56,6 +57,13 @@ class Entrance:
         )
         framing = Framing(entered, ended_row, bottom=self._row.at_last & was_running)
         self.raster = Raster(m, "entrance", started, framing, longest=longest, interval=self._interval)
+        self._arrived = Signal(name="job_arrived")
+        self._setup: Setup | None = None
+
+    def setup(self) -> Setup:
+        """A pipeline that runs once for each job, after it has arrived and before it starts."""
+        self._setup = Setup(self._m, self._arrived, self.raster.cost)
+        return self._setup
 
     def join(self, inputs: Sequence[stream.Interface], allowed: Value | None = None) -> None:
         """Take a beat from all of these streams at once, while `allowed`.
@@ -136,16 +144,20 @@ class Entrance:
     def _sequence(self, latency: int, flushing: Signal, flushed: Value, drained: Value) -> Signal:
         """Take each job through its phases. Returns high once the pipeline has run empty after a reset."""
         m, job = self._m, self._job
-        clocks_to_wait = Signal(range(latency + SETUP_CLOCKS + 1), init=latency + SETUP_CLOCKS)
+        wait = SETUP_CLOCKS + (self._setup.clocks if self._setup else 0)
+        clocks_to_wait = Signal(range(latency + wait + 1), init=latency + wait)
+        if self._setup:
+            # By then the job has been valid for long enough to reach the first copy of its values.
+            m.d.sync += self._arrived.eq(clocks_to_wait == wait - 2)
         emptied = Signal()
         m.d.sync += [self.start.eq(0), job.ready.eq(0)]
         with m.FSM(name="phase"):
             with m.State("WAIT"):
                 m.d.sync += clocks_to_wait.eq(clocks_to_wait - (job.valid | ~emptied))
-                with m.If(clocks_to_wait == SETUP_CLOCKS):
+                with m.If(clocks_to_wait == wait):
                     m.d.sync += emptied.eq(1)
                 with m.If(clocks_to_wait == 0):
-                    m.d.sync += [self.start.eq(1), clocks_to_wait.eq(SETUP_CLOCKS)]
+                    m.d.sync += [self.start.eq(1), clocks_to_wait.eq(wait)]
                     m.next = "START"
             with m.State("START"):
                 m.d.sync += self._running.eq(1)

@@ -88,6 +88,9 @@ def engine_signature(config: Config) -> wiring.Signature:
 
     Each job takes `height` rows from `first`, `second` and `prior`, and gives as many to `result`. The
     engine reads `second` up to `reach_y + 2` rows ahead of the others. Any stream may stall for any time.
+
+    The pyramid model remembers the passes since the last `first_pass`. For that, a pass's strips must come from
+    left to right, and neighbours must overlap by `2 * config.halo` columns.
     """
     return wiring.Signature(
         {

@@ -37,7 +37,7 @@ def prepare(
     e = around.map(lambda window: derivatives(window.of("blend"), words))
     sums = fold(lambda e: _sums(e, controls, words), e)
     at_rest = Vector(raster.constant(0), raster.constant(0))
-    terms = data_terms(sums, at_rest, controls, words)
+    terms = data_terms(sums, at_rest, Pair(at_rest, at_rest), controls, words)
 
     # The violation depends on the flow here, so its differences need a window of their own.
     flow = carry("prior", prior, raster, e.time)

@@ -20,13 +20,20 @@ class Prepared:
     cells: Cells
     doubt: Timed
     """For each pair, how poorly the frames support any flow."""
+    peak: Timed | None = None
+    """The pair's texture in whole grey levels, or zero where it does not count. Only the pyramid model has it."""
 
 
-def data_terms(sums: Pair[Sums], anchor: Vector, controls: Steady, words: Words) -> Pair[Term]:
-    """G and c for the two pixels of a pair, which were linearised at the same flow."""
+def data_terms(
+    sums: Pair[Sums], anchor: Vector, trendless: Pair[Vector], controls: Steady, words: Words
+) -> Pair[Term]:
+    """G and c for the two pixels of a pair, which were both linearised at the flow `anchor`.
+
+    The bias acts on that flow. The array works without the trend, so c is made from the `trendless` anchor.
+    """
     pull = bias_pull(anchor, controls)
 
-    def term(sums: Sums, pull: Vector, anchor: Vector) -> Term:
-        return solve(sums, pull, anchor, controls, words)
+    def term(sums: Sums, pull: Vector, w0: Vector) -> Term:
+        return solve(sums, pull, w0, controls, words)
 
-    return fold(term, sums, Pair(pull, pull), Pair(anchor, anchor))
+    return fold(term, sums, Pair(pull, pull), trendless)

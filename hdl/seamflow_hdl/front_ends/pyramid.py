@@ -1,28 +1,29 @@
-"""The pyramid model's front end: a warp, three robust constraints, and line units that start afresh."""
+"""The pyramid model's front end: a warp, three robust constraints, the trend, and line units that start afresh."""
 
 from functools import partial
 
-from seamflow_golden.blocks.confidence import MOST_DOUBT
-from seamflow_golden.spec.config import Config
+from seamflow_golden.blocks.history import MARGIN
+from seamflow_golden.blocks.support import Pooling
+from seamflow_golden.spec.config import LEAST_FLOOR, Config
 from seamflow_golden.spec.controls import WEIGHT_OFF
 from seamflow_golden.spec.words import BRIGHTNESS_FLOOR, Words
 
 from ..blocks.array import Cells, LineUnits
-from ..blocks.confidence import doubt
-from ..blocks.data_term import Constraint, Sums, Weight, constraint_sums, robust
-from ..blocks.derivatives import Blend, Derivatives, blend, derivatives
+from ..blocks.data_term import FLOOR_OCTAVES, Constraint, Sums, Weight, constraint_sums, robust
+from ..blocks.derivatives import Blend, Derivatives, blend, derivatives, texture
 from ..blocks.signals import Vector
+from ..blocks.support import clues, doubts
 from ..blocks.thresholds import Evidence, discounts, violation
+from ..blocks.trend import StripTrend, trend_flow, without_trend
 from ..blocks.warp import warp
-from ..lib.arithmetic import magnitude
-from ..lib.casts import clamped
+from ..lib.casts import clamped, floored
 from ..lib.line_buffer import carry
 from ..lib.pipeline import Timed, mux
 from ..lib.raster import raster_of
-from ..lib.records import Pair, Record
+from ..lib.records import Pair, Record, scope
 from ..lib.row_ring import RowRing
 from ..lib.sharing import fold
-from ..lib.steady import Steady
+from ..lib.steady import Steady, copied
 from ..lib.window import Window, windows
 from .common import Prepared, data_terms
 
@@ -30,6 +31,7 @@ from .common import Prepared, data_terms
 class _Pixel(Record):
     blend: Blend
     grey: Timed
+    inside: Timed
     seen: Timed
 
 
@@ -42,11 +44,16 @@ class _Constraints(Record):
 
 
 def prepare(
-    first: Pair[Timed], prior: Pair[Vector], ring: RowRing, controls: Steady, config: Config
+    first: Pair[Timed],
+    prior: Pair[Vector],
+    ring: RowRing,
+    strip: StripTrend,
+    controls: Steady,
+    config: Config,
 ) -> Prepared:
     words = Words.of(config)
     warped = warp(first, prior, ring, controls, config.hardware, words)
-    pixels = first.map(blend, warped.pixels).map(_Pixel, first, warped.seen)
+    pixels = first.map(blend, warped.pixels).map(_Pixel, first, warped.inside, warped.seen)
     around = windows("data_term", pixels, controls.odd_width)
     raster = raster_of(around)
     controls = controls.copied_into(raster)
@@ -55,13 +62,20 @@ def prepare(
     usable = around.map(lambda window: _usable(window.of("seen")))
     sums = fold(lambda e, usable: _sums(e, usable, controls, words), e, usable)
     anchor = carry("w0", warped.anchor, raster, sums.left.time - 2)
-    terms = data_terms(sums, anchor, controls, words)
+    trend = trend_flow(copied(strip, raster, "strip"), raster, anchor.time, words)
+    with scope("anchor"):
+        trendless = without_trend(Pair(anchor, anchor), trend, words)
+    terms = data_terms(sums, anchor, trendless, controls, words)
 
     # After the warp, the starting flow is already in the frames' difference.
     evidence = around.map(lambda window: window.map(lambda p: Evidence(p.grey, violation(p.blend.change))))
     lines = LineUnits(discounts(evidence, controls), state=None)
-    flow = carry("prior", prior, raster, terms.time)
-    return Prepared(Cells(flow, terms, lines), _doubt(e.left, usable.left, words))
+    flow = without_trend(carry("prior", prior, raster, terms.time), trend, words)
+
+    left, detail = around.left, texture(e.left)
+    seen = clues(left.of("blend").of("mean"), e.left, detail, usable.left, left.here.inside)
+    doubt = doubts(seen, controls.level, Pooling.of(config.hardware.sweeps))
+    return Prepared(Cells(flow, terms, lines), doubt, _peak(detail, usable.left))
 
 
 def _usable(seen: Window[Timed]) -> Timed:
@@ -73,7 +87,7 @@ def _sums(e: Derivatives, usable: Timed, controls: Steady, words: Words) -> Sums
     brightness = Weight(controls.brightness, usable & (controls.brightness < WEIGHT_OFF))
     gradient = Weight(controls.gradient, usable & (controls.gradient < WEIGHT_OFF))
     brightness_floor = usable.pipeline.constant(BRIGHTNESS_FLOOR)
-    gradient_floor = clamped(controls.gradient_floor, low=1)
+    gradient_floor = clamped(floored(controls.gradient_floor, FLOOR_OCTAVES), low=LEAST_FLOOR)
     constraints = _Constraints(
         brightness=Constraint(e.ex, e.ey, e.et),
         gradient_x=Constraint(e.exx, e.exy, e.etx),
@@ -85,8 +99,8 @@ def _sums(e: Derivatives, usable: Timed, controls: Steady, words: Words) -> Sums
     return constraint_sums(weighted.values())
 
 
-def _doubt(e: Derivatives, usable: Timed, words: Words) -> Timed:
-    """Judged by the gradient constraints, which a change of light leaves alone."""
-    size = magnitude(e)
-    judged = doubt([size.etx, size.ety], [size.exx, size.eyy, 2 * size.exy], words)
-    return mux(usable, judged, MOST_DOUBT).reg("doubt")
+def _peak(texture: Timed, usable: Timed) -> Timed:
+    raster = raster_of(texture)
+    assert MARGIN == 2, "the margin is the first pair of each row"
+    counts = usable & ~raster.first(texture.time) & raster.past_rows(MARGIN, texture.time)
+    return mux(counts, floored(texture, 0), 0).reg("peak")

@@ -139,6 +139,11 @@ class Timed:
             self.delays.append(copy)
         return replace(copy, range=self.range, time=time, delays=self.delays)
 
+    def spanning(self, wider: Range) -> Timed:
+        """The same number in a wider format, for a register that starts from it and then moves further."""
+        assert self.range | wider == wider and self.fraction == wider.fraction
+        return logic(lambda code: code, self, result=wider)
+
     def seen_from(self, pipeline: Pipeline, time: int) -> Timed:
         """The same signal in another pipeline, which counts this value's first clock as `time`."""
         return replace(self, pipeline=pipeline, time=time, until=time + self.until - self.time, delays=[])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 
-from .pipeline import Cost, Pipeline, Timed
+from .pipeline import Cost, Pipeline, Timed, widened
 from .records import leaves
 
 
@@ -86,7 +86,9 @@ class Raster(Pipeline):
         """The last clock before the next beat can reach `time`. A register that changes on it is right all through."""
         return time + self.interval - 1
 
-    def state(self, name: str, time: int, initial: int, value: Value, when: Value | int = 1) -> Signal:
+    def state(
+        self, name: str, time: int, initial: Value | int, value: Value, when: Value | int = 1
+    ) -> Signal:
         """A register that is `initial` at the start, and takes `value` on the beats where `when` holds."""
         register = Signal(value.shape(), name=name, reset_less=True)
         start, update = self.start(time), self.valid(time) & when
@@ -125,6 +127,38 @@ class Raster(Pipeline):
         """The beat starts a row."""
         end = self.closing(time)
         return self.tap(self.state("first", end, 1, self.last.at(end).value), time, hold=self.interval)
+
+    def in_picture(self, time: int) -> Timed:
+        """The beat is not one of those that push the tail out after the last row."""
+        end = self.closing(time)
+        ends = self.last.at(end).value & self.bottom.at(end).value
+        return self.tap(self.state("in_picture", end, 1, Const(0), ends), time, hold=self.interval)
+
+    def past_rows(self, count: int, time: int) -> Timed:
+        """The beat is not in the first `count` rows."""
+        end, following = self.closing(time), Signal(count, name="next_rows_passed")
+        passed = self.state("rows_passed", end, 0, following, self.last.at(end).value)
+        self.m.d.comb += following.eq(Cat(1, passed))
+        return self.tap(passed[-1], time, hold=self.interval)
+
+    def across(self, name: str, time: int, first: Timed, step: Timed) -> Timed:
+        """A value that is `first` at the start of each row, and grows by `step` with each beat.
+
+        Both are steady, and the range of `first` must hold every value that is used.
+        """
+        return self._ramp(name, time, first, step, by_rows=False)
+
+    def down(self, name: str, time: int, first: Timed, step: Timed) -> Timed:
+        """As `across`, for a value that is `first` in the first row and grows with each row."""
+        return self._ramp(name, time, first, step, by_rows=True)
+
+    def _ramp(self, name: str, time: int, first: Timed, step: Timed, by_rows: bool) -> Timed:
+        end, following = self.closing(time), Signal(first.range.shape, name=f"next_{name}")
+        last = self.last.at(end).value
+        ramp = self.state(name, end, first.value, following, last if by_rows else 1)
+        grown = ramp + widened(step, first.fraction).value
+        self.m.d.comb += following.eq(grown if by_rows else Mux(last, first.value, grown))
+        return replace(self.tap(ramp, time, hold=self.interval), range=first.range)
 
     def top(self, time: int) -> Timed:
         """The beat is in the first row."""

@@ -5,9 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
 from .control import delayed
 from .pipeline import Pipeline, Timed
+from .records import leaves, with_leaves
+
+T = TypeVar("T")
+
+
+def copied(values: T, pipeline: Pipeline, name: str) -> T:
+    """A steady value or a record of them, in registers beside the logic of `pipeline`."""
+
+    def copy(path: str, source: Timed) -> Timed:
+        register = delayed(pipeline.m, path, source.value)
+        register.attrs["format"] = str(source.range)
+        return replace(pipeline.steady(register), range=source.range)
+
+    return with_leaves(values, (copy(path, source) for path, source in leaves(values, name).items()))
 
 
 class Steady:
@@ -22,14 +37,7 @@ class Steady:
 
     def copied_into(self, pipeline: Pipeline) -> Steady:
         """A registered copy, so that no net has to cross the chip in one clock. Only what is read is built."""
-
-        def copy(name: str) -> Timed:
-            source = self._find(name)
-            register = delayed(pipeline.m, name, source.value)
-            register.attrs["format"] = str(source.range)
-            return replace(pipeline.steady(register), range=source.range)
-
-        return Steady(copy)
+        return Steady(lambda name: copied(self._find(name), pipeline, name))
 
     def __getattr__(self, name: str) -> Timed:
         return self._find(name)

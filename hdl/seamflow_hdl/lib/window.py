@@ -4,6 +4,7 @@ Each starts a new raster that runs a row or a beat behind its input. Whoever fee
 tail out with `raster.lag.rows` more rows and `raster.lag.beats` more beats, which may hold anything.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +14,7 @@ from .control import delayed
 from .line_buffer import READ_LATENCY, follow, line_buffer
 from .packing import pack, unpack
 from .pipeline import Timed, mux
-from .raster import Framing, Lag, raster_of
+from .raster import Framing, Lag, Raster, raster_of
 from .records import Pair, Record, Sides, each, leaves
 
 T = TypeVar("T")
@@ -81,6 +82,37 @@ def rows(name: str, record: T) -> Rows[T]:
     read = unpack(line_buffer("rows", pack(written), raster, READ_LATENCY, source.longest + 1), written)
     raster.m.d.comb += fed_back.eq(pack(read["here"]).value)
     return Rows(unpack(read["above"], record), read["here"], follow(record, raster))
+
+
+def rows_later(name: str, value: Timed, count: int) -> Timed:
+    """Each beat's value, as that of the beat `count` rows above it. The new raster does not know its bottom."""
+    if count == 0:
+        return value
+    return value.seen_from(_without_top(raster_of(value), name, count, value.time), 0)
+
+
+def _without_top(source: Raster, name: str, count: int, time: int) -> Raster:
+    """The raster that has all the beats of `source` from its clock `time`, but for the first `count` rows."""
+    valid = source.valid(time) & source.past_rows(count, time).value
+    framing = Framing(valid, source.last.at(time).value, bottom=Const(0))
+    return source.behind(name, framing, Lag(rows=count, clocks=time))
+
+
+def running_down(name: str, like: T, update: Callable[[T, Timed], T]) -> T:
+    """A record that each beat makes from that of the beat above it, with the formats and the clock of `like`.
+
+    `update` gets the record from above, and a flag for the first row, where that is arbitrary. It must give
+    the new one within a clock, which is all the time that the shortest row leaves.
+    """
+    source = raster_of(like)
+    time = max(pack(like).time, READ_LATENCY)
+    reader = _without_top(source, name, 1, time - READ_LATENCY)
+    fed_back = Signal(len(pack(like).value), name=f"{name}_fed_back")
+    written = source.tap(fed_back, time + 1, hold=1 + source.frugal)
+    read = line_buffer(name, written, reader, READ_LATENCY, source.longest + 1)
+    here = update(unpack(read.seen_from(source, read.time + time - READ_LATENCY), like), source.top(time))
+    source.m.d.comb += fed_back.eq(pack(here).at(time + 1).value)
+    return here
 
 
 def columns(name: str, record: T) -> Columns[T]:

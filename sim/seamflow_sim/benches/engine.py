@@ -10,7 +10,7 @@ from scipy import ndimage
 from seamflow_golden.blocks.arithmetic import Plane
 from seamflow_golden.engine import run_pass
 from seamflow_golden.errors import InputError
-from seamflow_golden.spec.config import LINE_RATES, OMEGAS, Config
+from seamflow_golden.spec.config import LEAST_FLOOR, LINE_RATES, OMEGAS, Config
 
 from ..runner import bench_config
 from .passes import INPUTS, begin, check_pass, send_pass
@@ -48,7 +48,7 @@ def other_settings(rng: np.random.Generator, config: Config) -> Config:
             "settings.image_edge": int(rng.integers(0, 40)),
             "levels.brightness": 2.0 ** rng.integers(-4, 3),
             "levels.gradient": rng.choice([0, 0.25, 0.5, 2, 4]),
-            "levels.gradient_floor": int(rng.integers(1, 16)),
+            "levels.gradient_floor": rng.choice([LEAST_FLOOR, int(rng.integers(1, 16))]),
         }
         try:
             return config.replace(changes)
@@ -94,10 +94,66 @@ async def strips_equal_the_whole_frame(dut: Any) -> None:
             -flow.largest, flow.largest
         )
     await begin(dut)
-    for origin in {0, (width - columns) // 4 * 2, (width - columns + 1) // 2 * 2}:
+    for origin in sorted({0, (width - columns) // 4 * 2, (width - columns + 1) // 2 * 2}):
         await check_pass(
             dut, config, first, second, prior.astype(np.int32), state, strip=slice(origin, origin + columns)
         )
+
+
+def strips(config: Config, width: int) -> list[slice]:
+    """A level in strips that keep 10 columns each, and overlap as the engine asks."""
+    halo = config.halo
+    starts = [0, *range(halo + 10, width - halo, 10)]
+    ends = [start + halo for start in starts[1:]] + [width]
+    return [slice(max(start - halo, 0), end) for start, end in zip(starts, ends, strict=True)]
+
+
+def travelling(rng: np.random.Generator, config: Config, width: int, height: int) -> Plane:
+    """The codes of a flow with a zoom, a roll and a tilt."""
+    y, x = np.indices((height, width)) - np.array([height, width])[:, None, None] / 2
+    zoom = (
+        rng.uniform(-0.06, 0.06)
+        + rng.uniform(-0.04, 0.04) * x / width
+        + rng.uniform(-0.04, 0.04) * y / height
+    )
+    roll = rng.uniform(-0.06, 0.06)
+    flow = np.stack([zoom * x - roll * y, zoom * y + roll * x]) * 2**config.formats.flow.fraction
+    return flow.clip(-config.formats.flow.largest, config.formats.flow.largest).astype(np.int32)
+
+
+@cocotb.test(skip=bench_config().hardware.levels < 4)
+async def remembers_the_passes_before(dut: Any) -> None:
+    """The trend builds up from pass to pass and across strips, and the pictures' contrast calls for restarts."""
+    config, rng = bench_config().replace({"settings": {"trend": True, "restart": True}}), generator()
+    forgetful = config.replace({"settings": {"trend": False, "restart": False}})
+    wide = min(2 * config.halo + 23, config.hardware.max_width)
+    stripes = (np.tile(np.array([0, white], np.uint8), (8, 5)) for white in (1, 6, 13, 255))
+    bare, faint, twice, strong = ((image, image) for image in stripes)
+    # Each pass has its settings, its level, its pictures, and whether it must restart.
+    plan = [
+        (config, 3, bare, False),
+        (config, 2, faint, True),
+        (config, 1, twice, False),
+        (config, 1, twice, True),
+        (config, 1, twice, False),
+        (config, 1, strong, False),
+        (config, 1, scene(rng, config, wide, 9)[:2], True),
+        (config, 1, scene(rng, config, wide + 1, 8)[:2], False),
+        (config, 0, scene(rng, config, 13, 17)[:2], False),
+        (config, 0, bare, False),
+        (forgetful, 0, bare, False),
+    ]
+    await begin(dut)
+    history, trends = None, []
+    for settings, level, (first, second), restarts in plan:
+        height, width = first.shape
+        prior, state = travelling(rng, config, width, height), scene(rng, config, width, height)[3]
+        for strip in strips(config, width):
+            model, _ = await check_pass(dut, settings, first, second, prior, state, level, strip, history)
+        history = model.history
+        assert history is not None and history.outset.restarts == restarts
+        trends.append(history.outset.trend)
+    assert np.any(trends), "no pass had a trend"
 
 
 @cocotb.test()

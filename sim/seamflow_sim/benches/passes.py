@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from seamflow_golden.blocks.arithmetic import Plane
+from seamflow_golden.blocks.history import History
 from seamflow_golden.engine import Pass, run_pass
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import encode_level, encode_shared
-from seamflow_hdl.engine.ports import job_layout, prior_layout, result_layout, second_pixels
+from seamflow_hdl.engine.ports import controls_layout, job_layout, prior_layout, result_layout, second_pixels
 
 from ..payloads import from_words, join_state, lanes, pair_planes, to_words
 from .ports import (
@@ -42,6 +43,7 @@ async def send_pass(
     state: Plane,
     level: int = 0,
     strip: slice = slice(None),
+    history: History | None = None,
     **timing: Any,
 ) -> Transfer:
     height, width = first.shape
@@ -50,8 +52,9 @@ async def send_pass(
     start = origin if config.chip else max(origin - reach, 0) // 4 * 4
     seconds = _pixel_words(second[:, start : end + reach], second_pixels(config))
     job = {"width": width, "height": height, "origin": origin, "columns": end - origin, "level": level}
-    job |= {"second_origin": start, "second_beats": len(seconds) // height}
-    controls = encode_shared(config) | encode_level(config, level)
+    job |= {"second_origin": start, "second_beats": len(seconds) // height, "first_pass": history is None}
+    codes = encode_shared(config) | encode_level(config, level)
+    controls = {name: codes[name] for name in controls_layout(config).members}
     planes = pair_planes(prior[..., strip], padding=-1)
     if config.chip:
         planes.append(join_state(state[..., origin // 2 : (end + 1) // 2], config))
@@ -74,11 +77,15 @@ async def check_pass(
     state: Plane,
     level: int = 0,
     strip: slice = slice(None),
+    history: History | None = None,
     **timing: Any,
 ) -> tuple[Pass, Transfer]:
-    """Outside its halos, a strip must equal the model's pass over the whole frame, which is returned."""
-    transfer = await send_pass(dut, config, first, second, prior, state, level, strip, **timing)
-    model = run_pass(first, second, prior, state, config, level)
+    """Outside its halos, a strip must equal the model's pass over the whole frame, which is returned.
+
+    A `history` must be that of the passes that the engine has just run.
+    """
+    transfer = await send_pass(dut, config, first, second, prior, state, level, strip, history, **timing)
+    model = run_pass(first, second, prior, state, config, level, history=history)
     height, width = first.shape
     origin, end, _ = strip.indices(width)
     u0, v0, u1, v1, *rest = from_words(result_layout(config), transfer.results, height)
