@@ -87,6 +87,7 @@ def _compile(
     verilator = tools.find("verilator")
     command: list[str | Path] = [verilator.path, "--cc", "--Mdir", ".", "--prefix", name, "--top-module", top]
     command += ["-Wno-fatal", "-O3", "--x-assign", "fast", "--no-assert"]
+    command += ["--output-split-cfuncs", "1000"]  # longer functions more than double the compiler's time
     log.info("compiling %s with Verilator, which is needed once for each design", top)
     tools.run([*command, *options, *sources], folder, "verilator.log")
 

@@ -1,5 +1,9 @@
 """Elaborates a component into Yosys's own format, RTLIL."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from amaranth.back import rtlil as rtlil_backend
 from amaranth.hdl import Fragment, Signal, Value
 from amaranth.hdl._dsl import FSM
@@ -16,6 +20,19 @@ def ports(component: wiring.Component) -> dict[str, tuple[Signal, wiring.Flow]]:
     }
 
 
+@contextmanager
+def garbage_kept() -> Iterator[None]:
+    """A design is millions of live objects. Searching them for garbage would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@garbage_kept()
 def rtlil(component: wiring.Component, name: str, platform: object = None) -> str:
     """The design, with the top module `name`."""
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}

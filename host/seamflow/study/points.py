@@ -1,6 +1,5 @@
 """One configuration in a sweep: its accuracy and its cost."""
 
-import gc
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -18,6 +17,7 @@ from seamflow_golden.spec.config import Config
 from seamflow_golden.usage import Usage
 from seamflow_hdl.engine import Engine
 from seamflow_hdl.engine.cost import cost
+from seamflow_hdl.export.design import garbage_kept
 from seamflow_sim import cache
 from seamflow_sim.fpga.synthesis import cells
 from seamflow_sim.fpga.targets import TARGETS
@@ -91,12 +91,9 @@ def measure(yardstick: Yardstick, config: Config) -> dict[str, Any]:
 def resources(config: Config, luts: bool) -> dict[str, int]:
     """Of the pass engine, which holds nearly all that word lengths change. Cached, as no input affects them."""
 
+    @garbage_kept()
     def count(folder: Path) -> None:
-        gc.disable()  # a design is millions of objects, and looking them over would take a third of the time
-        try:
-            (folder / "cost.json").write_text(json.dumps(asdict(cost(config))))
-        finally:
-            gc.enable()
+        (folder / "cost.json").write_text(json.dumps(asdict(cost(config))))
 
     counts = json.loads(
         (cache.folder("cost", cache.design_key(cache.built_in(config)), count) / "cost.json").read_text()
