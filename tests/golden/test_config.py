@@ -1,3 +1,6 @@
+import tomllib
+from pathlib import Path
+
 import pytest
 from pydantic import ValidationError
 
@@ -30,6 +33,14 @@ def test_every_setting_fits_its_register(name):
     assert codes.keys() == table.keys()
     for key, code in codes.items():
         assert code.bit_length() + table[key].signed <= table[key].bits, key
+
+
+@pytest.mark.parametrize("name", ["small", "chip"])
+def test_a_file_that_version_0_1_0_wrote_opens_whole(name):
+    path = Path(__file__).with_name("released") / f"{name}.toml"
+    stored, opened = tomllib.loads(path.read_text()), tomllib.loads(Config.load(path).to_toml())
+    for section in ("hardware", "formats", "settings", "levels"):
+        assert {key: opened[section][key] for key in stored[section]} == stored[section]
 
 
 def test_quality_is_the_default_hardware():
