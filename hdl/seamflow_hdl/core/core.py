@@ -90,6 +90,7 @@ class Core(wiring.Component):
             framing.never_stall.eq(registers.control.drop | refused),
             pyramid.geometry.eq(geometry),
             pyramid.dropping.eq(registers.control.drop),
+            pyramid.bus_is_light.eq(sequencer.task.valid & ~sequencer.task.payload.stored),
             sequencer.geometry.eq(geometry),
             sequencer.starting.eq(allocator.starting),
             sequencer.failed.eq(master.read_failed | Cat(writer.failed for writer in mover.writers).any()),

@@ -37,6 +37,8 @@ class Pyramid(wiring.Component):
                 "running": In(1),
                 # A frame that has no slot is discarded, and not kept waiting.
                 "dropping": In(1),
+                # The engine's pass leaves the memory with time to spare.
+                "bus_is_light": In(1),
                 "video": In(stream.Signature(QUEUED_QUAD)),
                 "bus": Out(write_signature(sizing)),
                 # The video will soon be held up unless the writer gets the bus.
@@ -56,6 +58,7 @@ class Pyramid(wiring.Component):
             slots.geometry.eq(geometry),
             slots.running.eq(self.running),
             slots.dropping.eq(self.dropping),
+            slots.bus_is_light.eq(self.bus_is_light),
             slots.stored.eq(self.stored),
         ]
         link(m, slots.frames, self.frames)

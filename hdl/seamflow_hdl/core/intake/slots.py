@@ -5,6 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from ...lib.control import delayed
 from ...lib.streams import Fifo, link
 from ..layout import IMAGE_SLOTS, SPARE_SLOTS
 from ..sizing import Sizing
@@ -25,7 +26,8 @@ class Slots(wiring.Component):
 
     The spare slots are for a camera that is faster than the core. A result needs two consecutive frames, so
     after a dropped frame two must arrive before the engine has new work. With the spares, they arrive while
-    it is still busy. A source that can be stalled loses nothing, and would only see its results come later.
+    it is still busy. A source that can be stalled loses nothing, and would only see its results come later. It
+    gets one spare, and only while the `bus_is_light`, so that storing its frame uses time that would be lost.
     """
 
     def __init__(self, sizing: Sizing) -> None:
@@ -35,6 +37,7 @@ class Slots(wiring.Component):
                 "geometry": In(sizing.geometry_layout),
                 "running": In(1),
                 "dropping": In(1),
+                "bus_is_light": In(1),
                 # Where the next frame goes.
                 "image": Out(sizing.offset),
                 # There is a place for a frame that follows the last one; and for one that comes after a gap.
@@ -70,8 +73,9 @@ class Slots(wiring.Component):
 
         # A lone frame is of no use, so after a gap the core waits until there are places for two.
         with_spares = geometry.has_spares & self.dropping
+        one_spare = delayed(m, "one_spare", geometry.has_spares & self.bus_is_light)
         m.d.sync += [
-            self.may_continue.eq(in_use < Mux(with_spares, ALL_SLOTS, IMAGE_SLOTS)),
+            self.may_continue.eq(in_use < Mux(with_spares, ALL_SLOTS, IMAGE_SLOTS + one_spare)),
             self.may_resume.eq(in_use < Mux(with_spares, ALL_SLOTS - 1, IMAGE_SLOTS)),
             self.empty.eq((in_use == 1) & ~self.stored),
         ]
