@@ -17,10 +17,8 @@ from .driver import Driver
 from .memories import Dram, Memory
 from .rtl import MEMORY_ADDRESS, Counts, Simulation
 
-RESULTS = 2
-"""The clocks are counted from the first result to the second."""
-FRAMES = RESULTS + 3
-"""Enough that the core never runs out of video before its last result."""
+FRAMES_AHEAD = 3
+"""Frames that are queued beyond the results, so that the core never runs out of video."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,10 @@ def measure(
     layout = Layout(config, width, height)
     if stream:
         layout.check_stream()
-    frames = _moving_texture(width, height)
+    # The clocks are counted between the last two results. When results are streamed, the core lets frames
+    # in earlier, and takes one more result to find its rhythm.
+    result_count = 3 if stream else 2
+    frames = _moving_texture(width, height, result_count + FRAMES_AHEAD)
 
     results, counts = [], []
     with closing(Simulation(config, layout.size, memory, fast=fast)) as simulation:
@@ -75,16 +76,16 @@ def measure(
         driver.start(width, height, stream=stream)
         for frame in frames:
             simulation.queue(np.pad(frame, ((0, 0), (0, width % 2))))
-        for _ in range(RESULTS):
+        for _ in range(result_count):
             results.append(driver.collect(layout))
             counts.append(simulation.counts)
 
-    expected = schedule.track(frames[: RESULTS + 1], config)
+    expected = schedule.track(frames[: result_count + 1], config)
     exact = all(_same(result, model) for result, model in zip(results, expected, strict=True))
     return Throughput(config, memory, width * height, counts[-1] - counts[-2], exact)
 
 
-def _moving_texture(width: int, height: int) -> Sequence[NDArray[np.uint8]]:
+def _moving_texture(width: int, height: int, length: int) -> Sequence[NDArray[np.uint8]]:
     """Frames with detail at every scale, which speed up so that no two pairs have the same result.
 
     The cost of a frame does not depend on what it shows, but the check against the model does.
@@ -95,7 +96,7 @@ def _moving_texture(width: int, height: int) -> Sequence[NDArray[np.uint8]]:
         coarse = random.random((height // scale + 2, width // scale + 2), np.float32)
         texture += cv2.resize(coarse, (width, height))
     picture = np.interp(texture, (texture.min(), texture.max()), (0, 255)).astype(np.uint8)
-    return [np.roll(picture, (index, index * index), axis=(0, 1)) for index in range(FRAMES)]
+    return [np.roll(picture, (index, index * index), axis=(0, 1)) for index in range(length)]
 
 
 def _same(one: Field, other: Field) -> bool:
