@@ -49,9 +49,11 @@ class Framing(wiring.Component):
 
         # The port's signals go straight into registers.
         taken = video.tvalid & video.tready
-        valid, full = Signal(), Signal()
+        valid = Signal()
         m.d.sync += video.tready.eq(self.never_stall | (self.running & queue.room))
-        m.d.sync += [valid.eq(taken & self.running), full.eq(self.never_stall & ~queue.room)]
+        m.d.sync += valid.eq(taken & self.running)
+        # The queue had no room when `tready` was decided for this pair.
+        full = delayed(m, "full", ~queue.room, 2)
         pair = delayed(m, "pair", video.tdata)
         starts_frame = delayed(m, "starts_frame", video.tuser)
         has_tlast = delayed(m, "has_tlast", video.tlast)
