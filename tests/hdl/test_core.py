@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+from amaranth.hdl import Fragment
 
 from seamflow_golden.spec.config import Config
 from seamflow_hdl import export
@@ -27,6 +28,7 @@ def verilog(config):
     [
         ("registers_reset", 1),
         ("equals_the_model", 1),
+        ("any_order", 1),
         ("results_wait|settings_change|no_processor|saturated", 5),
         ("bad_framing", 4),
         ("from_a_bus_error", 3),
@@ -51,6 +53,18 @@ def test_coarser_grids_survive_every_fault(grid, stream):
 
 def test_chip_core_carries_its_state_and_forgets_it_after_a_fault():
     assert len(runner.run(BENCH, verilog(CHIP), CHIP, tests="results_wait|from_a_bus_error")) == 4
+
+
+def nameless_registers(module, path):
+    for statement in module.statements.get("sync", []):
+        yield from (f"{path}.{signal.name}" for signal in statement._lhs_signals() if "$" in signal.name)
+    for submodule, name, _ in module.subfragments:
+        yield from nameless_registers(submodule, f"{path}.{name}")
+
+
+def test_every_register_has_a_name():
+    """Amaranth finds no name for a signal that is made in a tuple or a list."""
+    assert list(nameless_registers(Fragment.get(Core(PYRAMID), platform=None), "core")) == []
 
 
 def test_reset_leaves_nothing_unknown():

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
-from amaranth.hdl import Const, Module, Shape, Signal, Value
+from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value
 
 
 def delayed(m: Module, name: str, value: Any, clocks: int = 1, *, enable: Value | None = None) -> Any:
@@ -39,6 +39,12 @@ class Counter:
             m.d.sync += [upcoming.eq(first + 1), self.at_last.eq(last == first)]
         with m.Elif(step):
             m.d.sync += [upcoming.eq(upcoming + 1), self.at_last.eq(upcoming == last)]
+
+
+def tally(m: Module, count: Signal, *, up: Value, down: Value) -> None:
+    """Make `count` follow how many things are inside something, as at most one enters and one leaves a clock."""
+    with m.If(up != down):
+        m.d.sync += count.eq(count + Mux(up, 1, -1))
 
 
 class Settling:

@@ -4,6 +4,8 @@ from amaranth.hdl import Cat, Module, Mux, ShapeLike, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from .control import tally
+
 SLACK = 8
 """Pushes that a `Fifo` has space for once it is nearly full: enough to cover the delay of `room`."""
 
@@ -50,8 +52,7 @@ class Fifo(wiring.Component):
         fetch = advance & ~empty
         pushed = Signal()
         m.d.sync += [pushed.eq(self.push), self.room.eq(level < self.depth - SLACK)]
-        with m.If(pushed != fetch):
-            m.d.sync += level.eq(level + Mux(pushed, 1, -1))
+        tally(m, level, up=pushed, down=fetch)
 
         tail = Signal(range(self.depth))
         m.d.comb += [read.en.eq(advance), read.addr.eq(tail)]
@@ -84,7 +85,8 @@ class Skid(wiring.Component):
             with m.If(i.ready):
                 m.d.sync += front.eq(i.payload)
             return m
-        spare, spare_free = Signal.like(front), Signal(init=1)
+        spare = Signal.like(front)
+        spare_free = Signal(init=1)
         m.d.comb += i.ready.eq(spare_free)
         with m.If(spare_free):
             m.d.sync += spare.eq(i.payload)
@@ -123,7 +125,8 @@ class Split(wiring.Component):
         if self.parts == 1:
             link(m, i, o)
             return m
-        part, final = Signal(range(self.parts), reset_less=True), Signal(reset_less=True)
+        part = Signal(range(self.parts), reset_less=True)
+        final = Signal(reset_less=True)
         m.d.comb += [o.valid.eq(i.valid), o.payload.eq(i.payload.word_select(part, len(o.payload)))]
         m.d.comb += i.ready.eq(o.ready & (final | self.last))
         with m.If(self.clear | o.valid & o.ready & self.last):

@@ -68,6 +68,15 @@ def equals_the_model_as_the_size_and_the_grid_change(rig: Rig) -> None:
 
 @cocotb.test
 @core_test
+def takes_answers_in_any_order(rig: Rig) -> None:
+    shufflers = rig.shuffle_answers()
+    rig.start(*rig.size)
+    rig.check(clip(*rig.size, 4))
+    assert all(shuffler.overtakes for shuffler in shufflers)
+
+
+@cocotb.test
+@core_test
 def results_wait_until_they_are_released(rig: Rig) -> None:
     frames = clip(*rig.size, 4)
     rig.start(*rig.size)

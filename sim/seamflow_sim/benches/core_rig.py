@@ -82,6 +82,33 @@ def _stalls() -> Iterator[bool]:
         yield from (random.random() < chance for _ in range(random.randrange(8, 80)))
 
 
+class Shuffler:
+    """Stands between the RAM model and one of its answer channels, and lets one ID overtake another.
+
+    The answers of each ID stay in order, as AXI requires. The beats of different reads get interleaved.
+    """
+
+    def __init__(self, channel: Any, id_signal: str) -> None:
+        self._send = channel.send
+        self._id_signal = id_signal
+        self._clock = channel.clock
+        self._waiting: list[Any] = []
+        self.overtakes = 0
+        channel.send = self._hold
+
+    async def _hold(self, answer: Any) -> None:
+        self._waiting.append(answer)
+
+    async def run(self) -> None:
+        while True:
+            await ClockCycles(self._clock, random.randrange(1, 60))
+            while self._waiting:
+                ids = [getattr(answer, self._id_signal) for answer in self._waiting]
+                place = ids.index(random.choice(sorted(set(ids))))
+                self.overtakes += place > 0
+                await self._send(self._waiting.pop(place))
+
+
 async def _reset(dut: Any, **straps: int) -> None:
     for name in STRAPS:
         getattr(dut, name).value = straps.get(name, 0)
@@ -220,6 +247,17 @@ class Rig:
     @resume
     async def reset(self, **straps: int) -> None:
         await _reset(self.dut, **straps)
+
+    @resume
+    async def shuffle_answers(self) -> list[Shuffler]:
+        """From now on, the memory answers the IDs of its reads, and of its writes, in any order."""
+        shufflers = [
+            Shuffler(self.ram.read_if.r_channel, "rid"),
+            Shuffler(self.ram.write_if.b_channel, "bid"),
+        ]
+        for shuffler in shufflers:
+            cocotb.start_soon(shuffler.run())
+        return shufflers
 
     def pause_memory(self, channel: str, paused: bool) -> None:
         """Make one channel of the memory fall silent, or let it go on."""

@@ -18,11 +18,16 @@ class Watchdog(wiring.Component):
     AXI has no way to take a request back, so the core can only report the stall and go on waiting.
     """
 
-    asked: In(1)
-    read_answered: In(1)
-    write_answered: In(1)
-    moved: In(1)
-    stalled: Out(1)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "asked": In(1),
+                "read_answered": In(1),
+                "write_answered": In(1),
+                "moved": In(1),
+                "stalled": Out(1),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

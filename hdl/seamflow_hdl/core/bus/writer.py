@@ -1,10 +1,10 @@
 """Turns a stream into a rectangle of a plane in memory."""
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...lib.control import delayed
+from ...lib.control import delayed, tally
 from ...lib.streams import Join, link
 from ..sizing import Sizing
 from .walker import Walker, requests_signature
@@ -65,14 +65,12 @@ class Writer(wiring.Component):
         buffered = Signal()
         level = Signal(range(self.depth + 1))
         m.d.sync += buffered.eq(bus.words.valid & bus.words.ready)
-        with m.If(buffered != bus.sent):
-            m.d.sync += level.eq(level + Mux(bus.sent, -1, 1))
+        tally(m, level, up=buffered, down=bus.sent)
         m.d.sync += self.room.eq(level < self.depth - LATE_WORDS)
 
         unanswered = Signal(UNANSWERED_BITS + 1)
         asked = bus.requests.burst.valid & bus.requests.burst.ready
-        with m.If(asked != bus.answered):
-            m.d.sync += unanswered.eq(unanswered + Mux(bus.answered, -1, 1))
+        tally(m, unanswered, up=asked, down=bus.answered)
 
         walker = Walker(self.sizing, self.pixel_bytes, most_credits=self.depth, initial_credits=0)
         m.submodules.walker = walker

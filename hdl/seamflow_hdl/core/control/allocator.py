@@ -89,7 +89,8 @@ class Allocator(wiring.Component):
         ]
         fits_memory = self._place_planes(m, settle, finest_words, two_finest_words)
 
-        waiting, counting = Signal(), Signal()
+        waiting = Signal()
+        counting = Signal()
         settled = settle.settled(waiting)
         rows = Counter(m, "row", last=last_row, step=counting, clear=~counting)
         quiet = delayed(m, "all_quiet", self.quiet & ~self.running)

@@ -11,14 +11,19 @@ class Results(wiring.Component):
     Streamed results are never held. They still alternate, so that `chip` finds its last state in the other slot.
     """
 
-    starting: In(1)
-    streamed: In(1)
-    finished: In(1)
-    release: In(1)
-    next_slot: Out(1)
-    oldest_slot: Out(1)
-    any_held: Out(1)
-    both_held: Out(1)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "starting": In(1),
+                "streamed": In(1),
+                "finished": In(1),
+                "release": In(1),
+                "next_slot": Out(1),
+                "oldest_slot": Out(1),
+                "any_held": Out(1),
+                "both_held": Out(1),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -66,8 +66,10 @@ class Pyramid(wiring.Component):
         # The row in hand. A flushing row is a row of zeros that pushes the last row of the next level out of
         # the filter. Bit n of the two masks is for level n.
         level = Signal(range(sizing.levels))
-        flushing, is_last_row = Signal(), Signal()
-        levels_begun, levels_on_odd_row = Signal(sizing.levels), Signal(sizing.levels)
+        flushing = Signal()
+        is_last_row = Signal()
+        levels_begun = Signal(sizing.levels)
+        levels_on_odd_row = Signal(sizing.levels)
         last_column = delayed(m, "last_column", geometry.last_column >> level)
         is_first_row = delayed(m, "is_first_row", ~levels_begun.bit_select(level, 1))
         is_odd_row = delayed(m, "is_odd_row", levels_on_odd_row.bit_select(level, 1) & ~flushing)
@@ -76,8 +78,12 @@ class Pyramid(wiring.Component):
 
         # Its quads come from the video, from the filter's last output, or from nowhere. Zeros also fill up
         # the row in which a frame was cut short.
-        from_video, from_filter, from_zeros = Signal(), Signal(), Signal()
-        at_frame_start, cut_short, discarding = Signal(), Signal(), Signal()
+        from_video = Signal()
+        from_filter = Signal()
+        from_zeros = Signal()
+        at_frame_start = Signal()
+        cut_short = Signal()
+        discarding = Signal()
         filtered = stream.Signature(QUAD.size).create(path=("filtered",))
         room = Signal()
         next_frame_waits = video.valid & video.payload.starts_frame & ~at_frame_start
@@ -88,7 +94,9 @@ class Pyramid(wiring.Component):
             (from_video & video.valid & in_this_frame) | (from_filter & filtered.valid) | from_zeros
         )
 
-        between_frames, preparing, row_over = Signal(), Signal(), Signal()
+        between_frames = Signal()
+        preparing = Signal()
+        row_over = Signal()
         quads = Counter(m, "quad", last=last_column[2:], step=step, clear=preparing)
         video_rows = Counter(
             m, "video_row", last=geometry.last_row, step=preparing & (level == 0), clear=between_frames
@@ -133,9 +141,12 @@ class Pyramid(wiring.Component):
             self._feed_back(m, reduce, filtered, clear=delayed(m, "was_between_frames", between_frames))
 
         # `kept_last` says that the last frame to arrive is in memory, so that this one may follow it.
-        kept_last, spoilt, video_ended = Signal(), Signal(), Signal()
+        kept_last = Signal()
+        spoilt = Signal()
+        video_ended = Signal()
         next_to_flush = Signal(range(sizing.levels))
-        draining, finishing = Signal(), Signal()
+        draining = Signal()
+        finishing = Signal()
         drain = Counter(m, "drain_clock", first=1, last=DRAIN_CLOCKS, step=draining, clear=~draining)
         m.d.sync += [self.stored.eq(0), self.dropped.eq(0), self.urgent.eq(~room | finishing)]
         m.d.comb += self.idle.eq(between_frames & slots.empty)

@@ -106,7 +106,9 @@ class Reduce(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         # A quad is filtered when the next one arrives, or else in the clock after its row has ended.
-        in_row, ends_row, window_valid = Signal(), Signal(), Signal()
+        in_row = Signal()
+        ends_row = Signal()
+        window_valid = Signal()
         m.d.sync += ends_row.eq(self.valid & self.ends_row)
         with m.If(self.valid):
             m.d.sync += in_row.eq(~self.ends_row)

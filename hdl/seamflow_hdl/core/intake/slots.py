@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ...lib.control import delayed
+from ...lib.control import delayed, tally
 from ...lib.streams import Fifo, link
 from ..layout import IMAGE_SLOTS, SPARE_SLOTS
 from ..sizing import Sizing
@@ -68,8 +68,7 @@ class Slots(wiring.Component):
 
         in_use = Signal(range(ALL_SLOTS + 1), init=1)
         freed = self.frames.valid & self.frames.ready
-        with m.If(self.stored != freed):
-            m.d.sync += in_use.eq(in_use + Mux(freed, -1, 1))
+        tally(m, in_use, up=self.stored, down=freed)
 
         # A lone frame is of no use, so after a gap the core waits until there are places for two.
         with_spares = geometry.has_spares & self.dropping

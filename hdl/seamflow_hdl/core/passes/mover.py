@@ -65,7 +65,9 @@ class Mover(wiring.Component):
             job.payload.controls.eq(task.controls),
         ]
 
-        waiting, clear, start = Signal(), Signal(), Signal()
+        waiting = Signal()
+        clear = Signal()
+        start = Signal()
         for side in (feeder, collector):
             m.d.comb += [
                 side.task.eq(task),

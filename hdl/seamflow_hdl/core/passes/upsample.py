@@ -78,8 +78,11 @@ class Upsample(wiring.Component):
 
     def _prepare_steps(self, m: Module, step: data.View, advance: Value) -> None:
         """Work out each step a clock ahead, so that the handshakes depend on registers only."""
-        running, in_top_row, in_odd_row = Signal(), Signal(), Signal()
-        opens_row, closes_row = Signal(), Signal()
+        running = Signal()
+        in_top_row = Signal()
+        in_odd_row = Signal()
+        opens_row = Signal()
+        closes_row = Signal()
         lane = Signal()
         column = Signal(range(self.columns), reset_less=True)
         pairs = Counter(
