@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools
+.PHONY: demo test prove lint tools
 
 demo: tools
 	$(BIN)/seamflow demo -o out/demo --overwrite
 
 test: .venv/dev.stamp tools
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
+prove: .venv/dev.stamp
+	$(BIN)/pytest -n auto proofs
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
