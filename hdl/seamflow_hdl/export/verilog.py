@@ -113,7 +113,11 @@ def _with_state_names(module: str, register: str, states: str) -> str:
 
 
 def _zeroing_loop(rows: re.Match[str]) -> str:
-    """Yosys writes a line for each row, which would be most of the file and of its compile time."""
+    """Yosys writes a line for each row, which would be most of the file and of its compile time.
+
+    Synthesis skips the loop. The logic does not need the zeros, and Yosys refuses to unroll over 4,000 rows.
+    """
     memory, last = rows.groups()
     row = re.sub(r"\W", "", memory) + "_row"
-    return f"  integer {row};\n  initial for ({row} = 0; {row} <= {last}; {row} = {row} + 1) {memory}[{row}] = 0;\n"
+    loop = f"initial for ({row} = 0; {row} <= {last}; {row} = {row} + 1) {memory}[{row}] = 0;"
+    return f"`ifndef SYNTHESIS\n  integer {row};\n  {loop}\n`endif\n"
