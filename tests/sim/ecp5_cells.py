@@ -17,14 +17,16 @@ def pins(name, count):
 
 MULTIPLIER = f"""
 module MULT18X18D (input {pins("A", 18)}, {pins("B", 18)}, {pins("C", 18)},
-    SIGNEDA, SIGNEDB, SOURCEA, SOURCEB, CLK0, CE0, RST0, output {pins("P", 36)});
+    SIGNEDA, SIGNEDB, SOURCEA, SOURCEB, CLK0, {pins("CE", 4)}, {pins("RST", 4)}, output {pins("P", 36)});
   parameter REG_INPUTA_CLK = "NONE", REG_INPUTB_CLK = "NONE", REG_OUTPUT_CLK = "NONE";
   wire [18:0] a = {{SIGNEDA & A17, {pins("A", 18)}}}, b = {{SIGNEDB & B17, {pins("B", 18)}}};
   reg [18:0] held_a = 0, held_b = 0;
   reg [35:0] held_p = 0;
   wire signed [18:0] x = REG_INPUTA_CLK == "CLK0" ? held_a : a, y = REG_INPUTB_CLK == "CLK0" ? held_b : b;
   wire signed [35:0] p = x * y;
-  always @(posedge CLK0) if (CE0) {{held_a, held_b, held_p}} <= RST0 ? 0 : {{a, b, p}};
+  // Whichever enable and reset a register selects, it must work.
+  wire enabled = &{{{pins("CE", 4)}}}, reset = |{{{pins("RST", 4)}}};
+  always @(posedge CLK0) if (enabled) {{held_a, held_b, held_p}} <= reset ? 0 : {{a, b, p}};
   assign {{{pins("P", 36)}}} = REG_OUTPUT_CLK == "CLK0" ? held_p : p;
 endmodule
 """

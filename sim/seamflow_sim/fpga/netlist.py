@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 Module = dict[str, Any]
@@ -25,7 +26,7 @@ def name_cells(module: Module) -> None:
         name: re.sub(r"\$flatten|\\", "", name) for name, cell in cells.items() if cell["type"] in _BLOCKS
     }
     for name, cell in cells.items():
-        if register := registers.get(cell["connections"].get("Q", [None])[0]):
+        if "FF" in cell["type"] and (register := registers.get(cell["connections"]["Q"][0])):
             names[name] = register
     queue = list(names)
     for name in queue:
@@ -37,7 +38,15 @@ def name_cells(module: Module) -> None:
     for name, cell in cells.items():
         readable = names.get(name, name)
         module["cells"][name if readable in module["cells"] else readable] = cell
-    module["netnames"] = {port: module["netnames"][port] for port in module["ports"]}
+    # nextpnr names a clock after its net. Other nets' names would only make the file larger.
+    module["netnames"] = {
+        name: wire for name, wire in module["netnames"].items() if name in module["ports"] or _is_clock(name)
+    }
+
+
+def _is_clock(name: str) -> bool:
+    """LiteX calls the clock of each domain `DOMAIN_clk`."""
+    return re.fullmatch(r"\w+_clk", name) is not None
 
 
 def _nets(cell: Cell, direction: str) -> list[int]:
@@ -82,6 +91,9 @@ def pack_multiplier_registers(module: Module) -> None:
                 pins[pin] = flip_flop["Q"]
             _register(multiplier, flip_flop["CLK"], "OUTPUT")
 
+    if clocked := [multiplier for multiplier in multipliers if "CLK0" in multiplier["connections"]]:
+        _tie_resets_and_enables(module, clocked)
+
 
 def _is_plain_flip_flop(cell: Cell) -> bool:
     if cell["type"] != "TRELLIS_FF":
@@ -104,9 +116,41 @@ def _loads(module: Module) -> dict[int, list[str | None]]:
 
 def _register(multiplier: Cell, clock: list[int], *registers: str) -> None:
     multiplier["parameters"] |= {f"REG_{register}_CLK": "CLK0" for register in registers}
-    for pin, nets in {"CLK0": clock, "CE0": ["1"], "RST0": ["0"]}.items():
-        multiplier["connections"][pin] = nets
-        multiplier["port_directions"][pin] = "input"
+    _connect(multiplier, "CLK0", clock)
+
+
+def _connect(cell: Cell, input_pin: str, nets: list[int]) -> None:
+    cell["connections"][input_pin] = nets
+    cell["port_directions"][input_pin] = "input"
+
+
+def _tie_resets_and_enables(module: Module, multipliers: list[Cell]) -> None:
+    """Hold all four resets of these multipliers low, and all four enables high.
+
+    Each register selects one of the four. At some sites nextpnr does not write the selection, which then
+    stays at the fourth. It also merges pins that share a net, and leaves the rest open. So a plain constant
+    will not do, and each pin has a constant LUT of its own.
+    """
+    fresh = _fresh_nets(module)
+    levels = {f"RST{index}": "0" for index in range(4)} | {f"CE{index}": "1" for index in range(4)}
+    for pin, level in levels.items():
+        net = next(fresh)
+        module["cells"][f"multipliers.{pin}"] = {
+            "type": "LUT4",
+            "parameters": {"INIT": level * 16},
+            "port_directions": dict.fromkeys("ABCD", "input") | {"Z": "output"},
+            "connections": {unused: ["0"] for unused in "ABCD"} | {"Z": [net]},
+        }
+        for multiplier in multipliers:
+            _connect(multiplier, pin, [net])
+
+
+def _fresh_nets(module: Module) -> Iterator[int]:
+    used = [net for cell in module["cells"].values() for nets in cell["connections"].values() for net in nets]
+    used += [
+        net for wire in (*module["ports"].values(), *module["netnames"].values()) for net in wire["bits"]
+    ]
+    return itertools.count(1 + max(net for net in used if isinstance(net, int)))
 
 
 def enclose(module: Module) -> None:
@@ -116,13 +160,11 @@ def enclose(module: Module) -> None:
     nothing, all of the design's logic stays, and every path through a port is timed.
     """
     ports = module["ports"]
+    fresh = _fresh_nets(module)
     clock = ports.pop("clk")
-    used = [net for cell in module["cells"].values() for nets in cell["connections"].values() for net in nets]
-    used += [net for port in ports.values() for net in port["bits"]]
-    fresh = itertools.count(1 + max(net for net in used if isinstance(net, int)))
     chain = next(fresh)
     module["ports"] = {"clk": clock, "serial": {"direction": "input", "bits": [chain]}}
-    module["netnames"] = {}
+    module["netnames"] = {"clk": module["netnames"]["clk"]}
     for name, port in ports.items():
         for index, net in enumerate(port["bits"]):
             if port["direction"] == "input":

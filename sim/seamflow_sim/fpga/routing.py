@@ -2,24 +2,26 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib import metadata, resources
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from amaranth.lib import wiring
-
 from seamflow_golden.errors import InputError, SeamflowError
 
 from .. import cache
+from ..progress import follow
 from ..tools import ToolError
 from . import netlist, synthesis, timing
 from .programs import Program
+from .progress import describe
 from .targets import Target
 
 PLACERS = ("static", "heap")
+_SYSTEM_CLOCK = "sys_clk"
+"""Of a design with several clocks, the core's."""
 _SLOW_PATHS = 30
 _CARRY_NS = 0.1
 """Shorter steps are along carry chains, and are left out of the critical path's listing."""
@@ -52,19 +54,24 @@ class Routed:
     files: list[Path]
     """In the cache: the tools' logs, and a board's bitstream."""
 
+    @property
+    def margin(self) -> float:
+        """The tightest clock's routed rate, over the rate that it must reach."""
+        return _margin(self.report["clocks"][self.report["tightest_clock"]])
+
     def require_timing(self) -> None:
         report = self.report
         if not report["meets_timing"]:
-            path = report["critical_path"]
+            path, clock = report["critical_path"], report["clocks"][report["tightest_clock"]]
             raise SeamflowError(
-                f"timing is missed: {report['fmax_mhz']} MHz of {report['target_mhz']:g}, "
+                f"timing is missed: {clock['fmax_mhz']} MHz of {clock['target_mhz']:g}, "
                 f"from {path[0]['pin']} to {path[-1]['pin']}; "
                 "try other seeds (--seed), a slower clock (--mhz) or a smaller design"
             )
 
 
 def route(
-    component: wiring.Component,
+    design: synthesis.Design,
     target: Target,
     *,
     seed: int = 1,
@@ -73,8 +80,12 @@ def route(
     options: Sequence[str] = (),
     system: bool = False,
     progress: Callable[[str], object] = lambda message: None,
+    status: Callable[[str], object] = lambda message: None,
 ) -> Routed:
-    """Build a component with one clock, `clk`, or find it in the cache. `options` are passed to nextpnr.
+    """Build a design, or find it in the cache. `options` are passed to nextpnr.
+
+    A component has one clock, `clk`. A design from LiteX brings its pins and its clocks' rates in `top.lpf`.
+    `progress` is told of each step, and `status` every few seconds of how far nextpnr has got.
 
     A design that does not fit is an error. Missed timing is in the report, for `require_timing` to raise.
     """
@@ -93,7 +104,7 @@ def route(
     }
 
     progress("Synthesising")
-    synthesised = synthesis.synthesise(component, target.family, system)
+    synthesised = synthesis.synthesise(design, target.family, system)
     cells = json.loads((synthesised / "cells.json").read_text())
     progress(", ".join(f"{count:,} {name}" for name, count in cells.items() if count))
     _require_fit(cells, target)
@@ -108,31 +119,32 @@ def route(
         "--sdf",
         "delays.sdf",
     ]
-    pins = resources.files("seamflow_constraints").joinpath(target.pins).read_text() if target.pins else None
+    pins = _pins(design, target)
     if pins:
         arguments += [backend.pins, "pins.txt", backend.textual, "routed.txt"]
 
     def make(folder: Path) -> None:
         progress(f"Placing and routing with seed {seed}; the log is {folder / nextpnr.name}.log")
-        design = json.loads((synthesised / "netlist.json").read_text())
+        mapped = json.loads((synthesised / "netlist.json").read_text())
         if pins:
             (folder / "pins.txt").write_text(pins)
         else:
-            netlist.enclose(design["modules"][synthesis.TOP])
-        (folder / "netlist.json").write_text(json.dumps(design))
+            netlist.enclose(mapped["modules"][synthesis.TOP])
+        (folder / "netlist.json").write_text(json.dumps(mapped))
         try:
-            nextpnr.run(folder, *arguments, *options)
+            with follow(folder / f"{nextpnr.name}.log", describe, status):
+                nextpnr.run(folder, *arguments, *options)
         except ToolError as error:
             advice = f"if the part is nearly full, {_REMEDIES['luts']}, or try another --seed or --placer"
             raise ToolError(f"{error}; {advice}") from error
         if pins:
-            Program(backend.packer, system).run(folder, "routed.txt", backend.bitstream)
-        (folder / "timing.json").write_text(json.dumps(_read_timing(folder, mhz)))
+            Program(backend.packer, system).run(folder, *target.packing, "routed.txt", backend.bitstream)
+        (folder / "timing.json").write_text(json.dumps(_read_timing(folder)))
         for bulky in ("netlist.json", "delays.sdf", "routed.txt"):
             (folder / bulky).unlink(missing_ok=True)
 
     folder = cache.folder(
-        "routes", cache.key(synthesised.name, versions, arguments, tuple(options), pins), make
+        "routes", cache.key(synthesised.name, versions, arguments, tuple(options), pins, target.packing), make
     )
     timed = json.loads((folder / "timing.json").read_text())
     report = {
@@ -140,7 +152,7 @@ def route(
         "device": target.device,
         "fmax_mhz": timed["fmax_mhz"],
         "target_mhz": mhz,
-        "meets_timing": timed["fmax_mhz"] >= mhz,
+        "meets_timing": all(clock["fmax_mhz"] >= clock["target_mhz"] for clock in timed["clocks"].values()),
         "seed": seed,
         "placer": placer,
         "versions": versions,
@@ -149,6 +161,12 @@ def route(
     }
     bitstream = [folder / backend.bitstream] if pins else []
     return Routed(report | timed, [synthesised / "yosys.log", folder / f"{nextpnr.name}.log", *bitstream])
+
+
+def _pins(design: synthesis.Design, target: Target) -> str | None:
+    if isinstance(design, Mapping):
+        return design[f"{synthesis.TOP}.lpf"]
+    return resources.files("seamflow_constraints").joinpath(target.pins).read_text() if target.pins else None
 
 
 def _require_fit(cells: dict[str, int], target: Target) -> None:
@@ -160,16 +178,36 @@ def _require_fit(cells: dict[str, int], target: Target) -> None:
             )
 
 
-def _read_timing(folder: Path, mhz: float) -> dict[str, Any]:
+def _margin(clock: dict[str, float]) -> float:
+    return clock["fmax_mhz"] / clock["target_mhz"]
+
+
+def _read_timing(folder: Path) -> dict[str, Any]:
+    """The rate of each clock, and the slowest paths of the one that has least to spare."""
     found = json.loads((folder / "nextpnr.json").read_text())
-    ((clock, fmax),) = found["fmax"].items()
-    steps = next(
-        path["path"] for path in found["critical_paths"] if path["from"] == path["to"] == f"posedge {clock}"
-    )
+    clocks = {
+        net: {
+            "fmax_mhz": math.floor(rates["achieved"] * 100) / 100,
+            "target_mhz": round(rates["constraint"], 1),
+        }
+        for net, rates in found["fmax"].items()
+    }
+    tightest = min(clocks, key=lambda net: _margin(clocks[net]))
+    edge = f"posedge {tightest}"
+    steps = next(path["path"] for path in found["critical_paths"] if path["from"] == path["to"] == edge)
     with (folder / "delays.sdf").open() as sdf:
-        slowest = timing.slowest_paths(sdf, 1000 / mhz, _SLOW_PATHS)
+        period_ns = 1000 / clocks[tightest]["target_mhz"]
+        slowest = timing.slowest_paths(sdf, period_ns, _SLOW_PATHS, clocked_like=steps[-1]["to"]["cell"])
+
+    def name(net: str) -> str:
+        """nextpnr wraps a net's name in those of the buffers that it passes."""
+        return net.removeprefix("$glbnet$").partition("$")[0] or net
+
+    named = {name(net): clock for net, clock in clocks.items()}
     return {
-        "fmax_mhz": math.floor(fmax["achieved"] * 100) / 100,
+        "fmax_mhz": named.get(_SYSTEM_CLOCK, clocks[tightest])["fmax_mhz"],
+        "clocks": named,
+        "tightest_clock": name(tightest),
         "utilisation": {kind: use for kind, use in found["utilization"].items() if use["used"]},
         "critical_path": [
             {

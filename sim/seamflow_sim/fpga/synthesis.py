@@ -3,9 +3,9 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from amaranth.lib import wiring
 
@@ -16,6 +16,9 @@ from . import netlist
 from .programs import Program
 
 Family = Literal["ecp5", "ice40"]
+
+Design: TypeAlias = wiring.Component | Mapping[str, str]
+"""A component, or the text of each file of a design in Verilog whose top module is `TOP`."""
 
 TOP = "top"
 _SYNTHESIS = {
@@ -33,22 +36,33 @@ _RESOURCES = {
 """How much of each resource a cell takes, by the start of its type's name."""
 
 
-def synthesise(component: wiring.Component, family: Family = "ecp5", system: bool = False) -> Path:
+def synthesise(design: Design, family: Family = "ecp5", system: bool = False) -> Path:
     """A cached folder with `netlist.json`, its counts in `cells.json` and `blocks.json`, and the log."""
     yosys = Program("yosys", system)
-    design = export.rtlil(component, TOP)
+    if isinstance(design, Mapping):
+        files: dict[str, str] = dict(design)
+        reading = [f"read_verilog {name}" for name in files if name.endswith(".v")]
+        ram_hints: list[str] = []
+    else:
+        files = {"design.il": export.rtlil(design, TOP)}
+        reading = ["read_rtlil design.il"]
+        # Yosys heeds no_rw_check only in Verilog. Without it each bit of a RAM's width costs two flip-flops.
+        ram_hints = ["setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i"]
     script = [
-        "read_rtlil design.il",
-        # Flattening gives a register as many names as the ports that it passes. Keep only its own.
-        "setattr -set register 1 t:$dff %x:+[Q] w:* %i",
+        *reading,
+        f"hierarchy -top {TOP}",
         "proc",
+        # Flattening gives a register as many names as the ports that it passes. Keep only its own.
+        "setattr -set named 1 t:$dff %x:+[Q] w:* %i",
+        f"setattr -set named 1 {TOP}/w:*_clk",
         "flatten",
-        "rename -hide w:* a:register %d",
+        "rename -hide w:* a:named %d",
+        # Migen gives each FIFO a second read port that nothing uses, which would keep it out of block RAM.
+        "opt_clean",
         "memory_collect",
         # Amaranth zeroes every RAM, which an iCE40's single-port ones cannot do.
         "setparam -set INIT 1'bx a:ram_style=huge",
-        # Yosys heeds no_rw_check only in Verilog. Without it each bit of a RAM's width costs two flip-flops.
-        "setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i",
+        *ram_hints,
         # The last step spends long on names for the LUTs, which nobody can read anyway.
         f"{_SYNTHESIS[family]} -top {TOP} -run :check",
         "check -assert",
@@ -57,7 +71,8 @@ def synthesise(component: wiring.Component, family: Family = "ecp5", system: boo
     ]
 
     def make(folder: Path) -> None:
-        (folder / "design.il").write_text(design)
+        for name, text in files.items():
+            (folder / name).write_text(text)
         yosys.run(folder, "-p", "; ".join(script))
         whole = json.loads((folder / "netlist.json").read_text())
         top = whole["modules"][TOP]
@@ -66,10 +81,11 @@ def synthesise(component: wiring.Component, family: Family = "ecp5", system: boo
         (folder / "netlist.json").write_text(json.dumps(whole))
         (folder / "cells.json").write_text(json.dumps(_count(top["cells"].values())))
         (folder / "blocks.json").write_text(json.dumps(_count_by_block(top)))
-        (folder / "design.il").unlink()
+        for name in files:
+            (folder / name).unlink()
 
     name = cache.key(
-        design, family, yosys.version, *(Path(file).read_text() for file in (__file__, netlist.__file__))
+        files, family, yosys.version, *(Path(file).read_text() for file in (__file__, netlist.__file__))
     )
     return cache.folder("synthesis", name, make)
 

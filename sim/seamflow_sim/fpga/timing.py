@@ -35,8 +35,8 @@ class _Arrival(NamedTuple):
     logic_cells: int = 0
 
 
-def slowest_paths(sdf: Iterable[str], period_ns: float, count: int) -> list[SlowPath]:
-    """Paths between registers of a design with one clock, slowest first."""
+def slowest_paths(sdf: Iterable[str], period_ns: float, count: int, clocked_like: str) -> list[SlowPath]:
+    """Paths between the registers that share a clock with the cell `clocked_like`, slowest first."""
     arcs: dict[str, list[tuple[str, int, bool]]] = defaultdict(list)
     setups: dict[str, int] = {}
     cell = ""
@@ -51,21 +51,35 @@ def slowest_paths(sdf: Iterable[str], period_ns: float, count: int) -> list[Slow
         else:
             cell = instance
 
+    clock_of = {
+        _cell(pin): driver
+        for pin, inputs in arcs.items()
+        if _CLOCK_PIN.search(pin)
+        for driver, _, _ in inputs
+    }
+    clock = clock_of[clocked_like]
+
     @functools.cache
     def arrival(pin: str) -> _Arrival | None:
         options = []
         for start, delay, wire in arcs.get(pin, ()):
             if not wire and _CLOCK_PIN.search(start):
-                options.append(_Arrival(delay, pin))
+                if clock_of.get(_cell(start)) == clock:
+                    options.append(_Arrival(delay, pin))
             elif before := arrival(start):
                 ps, source, routing, cells = before
                 options.append(_Arrival(ps + delay, source, routing + wire * delay, cells + (not wire)))
         return max(options, default=None)
 
-    ends = [(found.ps + setup, pin, found) for pin, setup in setups.items() if (found := arrival(pin))]
+    sinks = [pin for pin in setups if clock_of.get(_cell(pin)) == clock]
+    ends = [(found.ps + setups[pin], pin, found) for pin in sinks if (found := arrival(pin))]
     groups: dict[str, SlowPath] = {}
     for ps, sink, found in sorted(ends, reverse=True):
         path = SlowPath(ps / 1000, found.source, sink, found.routing_ps / 1000, found.logic_cells, 0)
         shape = re.sub(r"\d+", "", f"{found.source} {sink}")
         groups.setdefault(shape, path).failing += path.ns > period_ns
     return list(groups.values())[:count]
+
+
+def _cell(pin: str) -> str:
+    return pin.rpartition("/")[0]
