@@ -12,7 +12,6 @@ from litex.gen import LiteXModule
 from migen import Array, ClockDomain, Memory, Signal, log2_int
 
 from .memory_bridge import MemoryBridge, axi_signals
-from .simulated import simulation_verilog
 
 DATA_BITS = 16
 PHASES = 2
@@ -73,9 +72,9 @@ class DramBench(LiteXModule):
     Beside the AXI slave, they show the commands that reach the chip, and read it without spending a clock.
     """
 
-    def __init__(self, kind: str, hertz: float, capacity: int) -> None:
+    def __init__(self, phy: SDRAMPHYModel, hertz: float) -> None:
         self.cd_sys = ClockDomain()
-        self.phy = phy = phy_model(kind, hertz, capacity)
+        self.phy = phy
         chip = phy.module
         self.controller = LiteDRAMController(phy.settings, chip.geom_settings, chip.timing_settings, hertz)
         self.crossbar = LiteDRAMCrossbar(self.controller.interface)
@@ -120,8 +119,3 @@ class DramBench(LiteXModule):
             self.comb += port.adr.eq((row << geometry.colbits | column) >> log2_int(columns_per_entry))
             words.append(port.dat_r)
         self.comb += data.eq(Array(words)[bank])
-
-
-def verilog(kind: str, hertz: float, capacity: int, name: str) -> str:
-    bench = DramBench(kind, hertz, capacity)
-    return simulation_verilog(bench, bench.ports, name)

@@ -62,7 +62,7 @@ def track(
     Args:
         frames: arrays (grey, RGB or RGBA) or image files in order, or a folder, TIFF stack or video.
         engine: "fixed" is the bit-exact model, "float" its unrounded twin, "rtl" a simulation of the
-            Verilog, and "board" an FPGA on the serial `port`.
+            Verilog, and "board" an FPGA at `port`: a serial port, or "udp://HOST:PORT".
         preset: "default", "quality", "small" or "chip".
         config: a `Config` in place of the preset, or a TOML file of changes to it.
         grid: 1, 2 or 4 pixels between the engine's vectors, in place of the configuration's `settings.grid`.
@@ -146,11 +146,17 @@ def choose_engine(
     if waves is not None and name != "rtl":
         raise InputError("only the rtl engine has waveforms")
     if (port is not None) != (name == "board"):
-        raise InputError("the board engine needs a serial port, and no other engine takes one")
+        raise InputError(
+            "the board engine needs a serial port or a udp:// address, and no other engine takes one"
+        )
     if name == "rtl":
         from seamflow_sim import rtl
 
         return partial(rtl.track, config=config, waves=None if waves is None else Path(waves))
+    if port is not None and port.lower().startswith("udp:"):
+        from seamflow_sim import udp
+
+        return partial(udp.track, config=config, url=port)
     if port is not None:
         from seamflow_sim import board
 

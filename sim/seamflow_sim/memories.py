@@ -1,12 +1,10 @@
 """The memories that the simulated core can be given."""
 
 from dataclasses import dataclass
-from importlib import metadata
-from pathlib import Path
 
 from seamflow_golden.errors import InputError
 
-from . import cache, verilator
+from . import litex_designs, verilator
 
 LATENCY = 40
 MEGABYTE = 1 << 20
@@ -57,22 +55,8 @@ class Dram:
 
     def model(self, size: int) -> verilator.Model:
         """The compiled model, with room for `size` bytes. Every core shares it."""
-        import seamflow_litex
-
-        capacity = self.modelled_capacity(size)
-
-        def write() -> str:
-            from seamflow_litex import dram_model
-
-            return dram_model.verilog(self.name, self.mhz * 1e6, capacity, "dram")
-
-        package = Path(seamflow_litex.__file__).parent
-        sources = [
-            (package / f"{name}.py").read_text() for name in ("dram_model", "memory_bridge", "simulated")
-        ]
-        versions = [metadata.version(name) for name in ("migen", "litex", "litedram")]
-        text = cache.text("verilog", cache.key(self, capacity, sources, versions), write)
-        return verilator.model("Vdram", "dram", {"dram.v": text}, [], fast=True)
+        sources = litex_designs.dram(self.name, self.mhz * 1e6, self.modelled_capacity(size))
+        return verilator.model("Vdram", litex_designs.TOP, sources, [], fast=True)
 
 
 Memory = IdealMemory | Dram

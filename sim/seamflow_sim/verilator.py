@@ -50,12 +50,13 @@ def build(folder: Path, top: str, sources: Sequence[str | Path], options: Sequen
 
 
 def model(name: str, top: str, files: Mapping[str, str], options: Sequence[str], fast: bool) -> Model:
-    """Compile a design alone, for `link`. `files` gives the text of each source, which names the build."""
+    """Compile a design alone, for `link`. `files` gives the text of each file, which names the build."""
 
     def make(folder: Path) -> None:
         for file, text in files.items():
             (folder / file).write_text(text)
-        _compile(folder, name, top, list(files), options, fast)
+        sources = [file for file in files if file.endswith((".v", ".vlt"))]
+        _compile(folder, name, top, sources, options, fast)
         _remove(folder, f"{name}*.o", "lib*.a", "*.gch", f"{name}*.cpp")
 
     key = cache.key(name, top, files, options, fast, version())

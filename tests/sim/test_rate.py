@@ -7,19 +7,19 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from litedram.modules import IS42S16160
+from litedram.phy.model import SDRAMPHYModel
+from tiny_core import TINY
 from typer.testing import CliRunner
 
 from seamflow.cli import app
 from seamflow_golden import schedule
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
-from seamflow_sim import rate
-from seamflow_sim.memories import DDR3, SDRAM, IdealMemory
-
-HARDWARE = {"clocks_per_pair": 1, "sweeps": 1, "strip": 96, "reach_x": 4, "reach_y": 2, "levels": 3}
-TINY = Config().replace(
-    {"hardware": HARDWARE | {"max_width": 160, "max_height": 96}, "levels.passes": (1, 2, 1)}
-)
+from seamflow_litex.dram_model import DramBench
+from seamflow_litex.simulated import SimulatedPlatform
+from seamflow_sim import rate, verilator
+from seamflow_sim.memories import DDR3, SDRAM, Dram, IdealMemory
 
 
 @pytest.fixture
@@ -39,6 +39,16 @@ def test_a_dram_gives_exact_results_at_most_of_its_peak(memory):
     assert measured.cycles_per_pixel > ideal.cycles_per_pixel
     assert measured.bytes_per_pixel == pytest.approx(ideal.bytes_per_pixel, rel=0.05)
     assert 0.6 < measured.share_of_peak < 1
+
+
+def test_a_controller_that_is_narrower_than_the_core_gives_exact_results(tmp_path, monkeypatch):
+    bench = DramBench(SDRAMPHYModel(IS42S16160(50e6, "1:1"), data_width=16, clk_freq=50e6), 50e6)
+    assert (bench.controller.interface.data_width, bench.bridge.bus.data_width) == (16, 32)
+    SimulatedPlatform(bench.ports).build(bench, tmp_path, "top")
+    model = verilator.model("Vdram", "top", {"top.v": (tmp_path / "top.v").read_text()}, [], fast=False)
+    monkeypatch.setattr(Dram, "model", lambda *_: model)
+    # The harness can look into the chip only a whole word at a time, so the results are streamed.
+    assert rate.measure(TINY, 61, 40, SDRAM, stream=True, fast=False).exact
 
 
 def test_json_gives_the_rate_in_the_controllers_clock(command):

@@ -14,6 +14,7 @@ from seamflow.cli.clean import clean
 from seamflow.cli.compare import compare
 from seamflow.cli.config import config
 from seamflow.cli.demo import demo
+from seamflow.cli.emulate import emulate
 from seamflow.cli.rate import rate
 from seamflow.cli.run import run
 from seamflow.cli.sim import sim
@@ -41,6 +42,7 @@ app.command()(sim)
 app.command()(rate)
 app.command()(verilog)
 app.command()(build)
+app.command()(emulate)
 app.add_typer(tools, name="tools")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from seamflow.cli.options import Changes, ConfigFile, Preset, load_config, parse_size
+from seamflow.cli.options import Changes, ConfigFile, Grid, Preset, load_config, parse_size
 from seamflow_golden.errors import InputError, SeamflowError
 
 if TYPE_CHECKING:
@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 def rate(
     size: Annotated[str, typer.Option(metavar="WxH", help="The size of the frames, as in 1920x1080.")],
-    grid: Annotated[
-        int | None, typer.Option(metavar="1|2|4", help="Give a vector for each NxN pixels.")
-    ] = None,
+    grid: Grid = None,
     memory_name: Annotated[
         str,
         typer.Option(

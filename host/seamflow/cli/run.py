@@ -53,7 +53,9 @@ def run(
     black: options.Black = None,
     white: options.White = None,
     waves: Annotated[bool, typer.Option("--waves", help=f"Write the rtl engine's DIR/{WAVES}.")] = False,
-    port: Annotated[str | None, typer.Option(metavar="DEVICE", help="The board's serial port.")] = None,
+    port: Annotated[
+        str | None, typer.Option(metavar="DEVICE", help="The board's serial port, or udp://HOST:PORT.")
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compute flow, motion boundaries and segments from frames."""

@@ -1,0 +1,54 @@
+"""How much slower is the exported Verilog through plain Yosys and nextpnr than through `seamflow build`?
+
+python benchmarks/plain_flow.py [TARGET] [--seed N]
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from seamflow_golden.spec.config import Config
+from seamflow_hdl import export
+from seamflow_hdl.core import Core
+from seamflow_sim.fpga import netlist
+from seamflow_sim.fpga.programs import Program
+from seamflow_sim.fpga.routing import route
+from seamflow_sim.fpga.targets import TARGETS, Target
+
+TOP = "seamflow_core"
+
+
+def plain_mhz(config: Config, target: Target, seed: int) -> float:
+    """Both tools keep their defaults. As in `seamflow build`, each port gets a register in place of a pin."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "core.v").write_text(export.verilog(Core(config), TOP))
+        Program("yosys").run(folder, "-p", f"synth_ecp5 -top {TOP} -json core.json", "core.v")
+        mapped = json.loads((folder / "core.json").read_text())
+        netlist.enclose(mapped["modules"][TOP])
+        (folder / "core.json").write_text(json.dumps(mapped))
+        options = f"{target.part} --freq {target.mhz} --seed {seed} --timing-allow-fail"
+        Program("nextpnr-ecp5").run(
+            folder, *options.split(), "--json", "core.json", "--report", "report.json"
+        )
+        (clock,) = json.loads((folder / "report.json").read_text())["fmax"].values()
+    return clock["achieved"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    cores = [name for name in TARGETS if name.startswith("ecp5-")]
+    parser.add_argument("target", nargs="?", choices=cores, default="ecp5-25f-6")
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    target = TARGETS[arguments.target]
+    config = Config.preset(target.preset)
+    plain = plain_mhz(config, target, arguments.seed)
+    print(f"plain Yosys and nextpnr: {plain:.1f} MHz", flush=True)
+    built = route(Core(config), target, seed=arguments.seed).report["fmax_mhz"]
+    print(f"seamflow build: {built:.1f} MHz; the plain flow gives {plain / built:.0%} of that")
+
+
+if __name__ == "__main__":
+    main()

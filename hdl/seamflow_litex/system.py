@@ -1,0 +1,70 @@
+"""A SoC that takes video from Ethernet and returns flow, whatever its PHYs."""
+
+from ipaddress import IPv4Address
+from typing import Any
+
+from litedram.modules import SDRAMModule
+from litex.build.generic_platform import GenericPlatform
+from litex.gen import LiteXModule
+from litex.soc.integration.soc_core import SoCCore
+from litex.soc.interconnect.csr import CSRStorage
+from migen import If, Signal
+
+from seamflow_golden.spec.config import Config
+from seamflow_hdl.udp_protocol import MemoryState
+
+from .core import Seamflow
+from .link import Link
+from .network import Network
+
+HERTZ = 75e6
+
+
+class MemoryTraining(LiteXModule):
+    """The two registers in which LiteX's BIOS reports on the DRAM, if it finds them under the name `ddrctrl`."""
+
+    def __init__(self, trained: bool) -> None:
+        self.init_done = CSRStorage(reset=int(trained))
+        self.init_error = CSRStorage()
+        self.state = Signal(2)
+        self.comb += [
+            self.state.eq(MemoryState.TRAINING.value),
+            If(self.init_done.storage, self.state.eq(MemoryState.READY.value)),
+            If(self.init_error.storage, self.state.eq(MemoryState.FAILED.value)),
+        ]
+
+
+class VideoSoC(SoCCore):
+    """A subclass supplies the clocks and the PHYs, and then calls `add_video_system`.
+
+    The processor's only job is to run the BIOS, which trains the DRAM. A model of DRAM can do without.
+    """
+
+    def __init__(self, platform: GenericPlatform, with_bios: bool = True, **options: Any) -> None:
+        super().__init__(
+            platform,
+            HERTZ,
+            cpu_type="vexriscv" if with_bios else None,
+            cpu_variant="minimal" if with_bios else None,
+            integrated_rom_size=0x8000,
+            **options,
+        )
+        self.ddrctrl = MemoryTraining(trained=not with_bios)
+        self.add_config("BIOS_NO_BOOT")  # There is no program to load, and the DRAM is the core's.
+        self.add_config("BIOS_NO_BUILD_TIME")
+
+    def add_video_system(
+        self,
+        config: Config,
+        dram_phy: LiteXModule,
+        chip: SDRAMModule,
+        ethernet_phy: LiteXModule,
+        address: IPv4Address,
+        udp_port: int,
+    ) -> None:
+        self.add_sdram("sdram", phy=dram_phy, module=chip, l2_cache_size=0)
+        self.seamflow = Seamflow(self, config)
+        self.network = Network(ethernet_phy, HERTZ, int(address), udp_port)
+        memory_bytes = self.bus.regions["main_ram"].size
+        self.link = Link(self.network.port, udp_port, self.seamflow, self.ddrctrl.state, memory_bytes)
+        self.bus.add_master("link", self.link.bus)

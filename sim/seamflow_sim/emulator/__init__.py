@@ -1,0 +1,1 @@
+"""The Ethernet system in Verilator, for those who have no board."""
