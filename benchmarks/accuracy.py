@@ -29,7 +29,7 @@ Figures = dict[str, float]
 Mask = NDArray[np.bool_]
 
 NO_LINES = {"levels.lines": False}
-NO_TREND = {"settings.trend": False}
+NO_TREND = {"hardware.trend": False}
 TEXTURES = 40
 
 

@@ -63,6 +63,7 @@ def test_engine_has_no_unknown_values_after_reset():
     [
         (1, "default", {"clocks_per_pair": 2, "median": False}),
         (2, "small", {}),
+        (4, "small", {"trend": True}),
         (3, "chip", {"clocks_per_pair": 8, "median": True}),
     ],
 )

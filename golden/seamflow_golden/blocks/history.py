@@ -46,7 +46,8 @@ class History(NamedTuple):
     outset: Outset
     level: int
     peak: Number
-    votes: Trend
+    votes: Trend | None
+    """None where the hardware has no trend."""
 
 
 def outset(history: History | None, prior: Plane, controls: Controls, words: Words) -> Outset:
@@ -68,7 +69,7 @@ def outset(history: History | None, prior: Plane, controls: Controls, words: Wor
         earlier_peak = max(earlier_peak, history.peak)
 
     trend = flat(prior)
-    if controls.trend and not restarts:
+    if history.votes is not None and not restarts:
         _, height, width = prior.shape
         trend = corrected(before.trend, history.votes, opens_level, width, height, words)
     return Outset(restarts, restarts, opens_level, earlier_peak, arose, trend)

@@ -25,8 +25,9 @@ class Prepared:
     slopes: Usage
     """How much of their format the weighted slopes took."""
     trend: Plane | None = None
-    """(2, H, W): the flow that has been taken off the cells. Only the pyramid model has this, and a history."""
+    """(2, H, W): the flow that has been taken off the cells, if any."""
     history: History | None = None
+    """Only the pyramid model has one."""
 
 
 def sums_row(flow: Plane) -> Plane:

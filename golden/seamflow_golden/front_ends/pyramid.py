@@ -38,9 +38,12 @@ def prepare(
     # A pixel has constraints if the warp has seen it and its four neighbours.
     usable = cv2.erode(warped.seen.view(np.uint8), _CROSS)
 
-    trend = trend_flow(start.trend, prior, words)
-    flow = without_trend(prior, trend, words)
-    trendless = without_trend(warped.anchor, trend, words)
+    trend, flow, trendless, cast = None, prior, warped.anchor, None
+    if hardware.trend:
+        trend = trend_flow(start.trend, prior, words)
+        flow = without_trend(prior, trend, words)
+        trendless = without_trend(warped.anchor, trend, words)
+        cast = votes(flow, longest_vote(words))
     terms, peak, tally = _data_terms(both, usable, warped.anchor, trendless, controls, words, sums_row(prior))
     violations = _violations(both, words) if config.settings.violation_drive else None
     pooling = Pooling.of(hardware.sweeps)
@@ -49,7 +52,7 @@ def prepare(
         doubts=doubts(both, usable, warped.inside, controls.level, pooling, words) if final else None,
         slopes=slope_usage(tally, words),
         trend=trend,
-        history=History(start, controls.level, peak, votes(flow, longest_vote(words))),
+        history=History(start, controls.level, peak, cast),
     )
 
 

@@ -74,6 +74,10 @@ class Hardware(Section):
         default=8, ge=1, le=16, description="red-black sweeps in a pass; the array has two stages each"
     )
     median: bool = Field(default=True, description="a 3x3 median after every pass")
+    trend: bool = Field(
+        default=True,
+        description="pyramid only: the links do not resist the slopes that a zoom, a roll or a tilted plane gives",
+    )
     strip: int = Field(
         default=980,
         ge=16,
@@ -130,10 +134,6 @@ class Settings(Section):
     )
     keep_state: bool = Field(
         default=False, description="chip only: start from the previous pair's flow and lines"
-    )
-    trend: bool = Field(
-        default=True,
-        description="pyramid only: the links do not resist the slopes that a zoom, a roll or a tilted plane gives",
     )
     restart: bool = Field(
         default=True,

@@ -37,7 +37,6 @@ class Controls(NamedTuple):
     line_rate: int
     leak: int
     image_edge: int
-    trend: int
     restart: int
     lines: int
     brightness: int
@@ -67,7 +66,6 @@ def shared_controls(config: Config) -> dict[str, Control]:
         "image_edge": Control(8, "a grey step above this halves alpha"),
     }
     if not config.chip:
-        controls["trend"] = Control(1, "the links do not resist the flow's trend")
         controls["restart"] = Control(1, "start again from rest after a level that could not see the picture")
     return controls
 
@@ -102,7 +100,6 @@ def encode_shared(config: Config, quantise: Callable[[float], Any] = round) -> d
         "line_rate": LINE_RATES.index(settings.line_rate),
         "leak": int(settings.leak > 0),
         "image_edge": settings.image_edge,
-        "trend": int(settings.trend),
         "restart": int(settings.restart),
     }
 

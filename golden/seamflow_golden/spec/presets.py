@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "hardware": {
             "clocks_per_pair": 4,
             "sweeps": 3,
+            "trend": False,
             "strip": 488,
             "reach_x": 32,
             "reach_y": 12,

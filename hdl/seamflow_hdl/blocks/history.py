@@ -34,7 +34,8 @@ class Outset(Record):
     """The strongest texture that any earlier pass saw as it opened a level, in whole grey levels."""
     arose: Timed
     """At the last level that opened, strong texture arose where the levels before had been bare."""
-    trend: Trend
+    trend: Trend | None
+    """None where the hardware has no trend. So are the votes."""
 
 
 class History(Record):
@@ -43,15 +44,14 @@ class History(Record):
     outset: Outset
     level: Timed
     peak: Timed
-    votes: Trend
+    votes: Trend | None
 
 
 def outset(history: History, job: Steady) -> Outset:
     """With `job.first_pass`, the history may hold anything."""
     before = history.outset
-    was_bare = (history.peak < mux(history.level >= COARSE_LEVEL, COARSE_TEXTURE, FINE_TEXTURE)).reg(
-        "was_bare"
-    )
+    least_texture = mux(history.level >= COARSE_LEVEL, COARSE_TEXTURE, FINE_TEXTURE)
+    was_bare = (history.peak < least_texture).reg("was_bare")
     sudden_peak = mux(before.arose, SUDDEN_AFTER_ARISING * before.earlier_peak, SUDDEN * before.earlier_peak)
     was_sudden = (history.peak >= sudden_peak.reg("sudden_peak")).reg("was_sudden")
     was_blind = mux(before.from_rest, was_bare, was_sudden)
@@ -65,7 +65,7 @@ def outset(history: History, job: Steady) -> Outset:
     arises = (before.restarts & (history.peak >= arising_peak)).reg("arises")
     arose = ~job.first_pass & mux(before.opens_level, arises, before.arose)
 
-    trend = corrected(before.trend, history.votes, opens_level, job.width, job.height)
-    return Outset(
-        restarts, from_rest, opens_level, earlier_peak, arose, mux(job.trend & ~from_rest, trend, 0)
-    )
+    trend = None
+    if before.trend is not None and history.votes is not None:
+        trend = mux(from_rest, 0, corrected(before.trend, history.votes, opens_level, job.width, job.height))
+    return Outset(restarts, from_rest, opens_level, earlier_peak, arose, trend)

@@ -6,9 +6,11 @@ A pass's strips must come from left to right, and overlap by two halos. Each col
 from collections.abc import Callable
 from dataclasses import replace
 
+from amaranth.hdl import signed
+
 from seamflow_golden.blocks.trend import RATE, TILT, longest_vote
 from seamflow_golden.spec.config import SMALLEST_LEVEL, Config
-from seamflow_golden.spec.words import Word, Words
+from seamflow_golden.spec.words import Words
 
 from ..blocks.history import History, Outset, outset
 from ..blocks.signals import Vector
@@ -41,7 +43,7 @@ class Recall:
         hardware = config.hardware
         width = claimed(setup.read(controls.width), SMALLEST_LEVEL, hardware.max_width)
         height = claimed(setup.read(controls.height), SMALLEST_LEVEL, hardware.max_height)
-        names = ("origin", "columns", "level", "first_pass", "trend", "restart")
+        names = ("origin", "columns", "level", "first_pass", "restart")
         job = Steady.of(
             {name: setup.read(getattr(controls, name)) for name in names} | {"width": width, "height": height}
         )
@@ -51,17 +53,21 @@ class Recall:
         start = setup.stored(history.outset, outset(history, job), when=strip.is_leftmost)
         # The level is read for as long as the outset is being worked out, so it must change no sooner.
         setup.stored(history.level, job.level.at(start.time), when=strip.is_leftmost)
-        corner = _corner(job, config)
-        at_corner = linear_terms(start.trend, corner).reg("corner")
 
         self._strip = setup.kept(strip)
         self.restarts = setup.kept(start.restarts)
-        self.trend = setup.kept(StripTrend(start.trend, corner, at_corner))
+        self.trend: StripTrend | None = None
+        if start.trend is not None:
+            corner = _corner(job, config)
+            at_corner = linear_terms(start.trend, corner).reg("corner")
+            self.trend = setup.kept(StripTrend(start.trend, corner, at_corner))
 
     def observe(self, peak: Timed, steps: Sides[Vector]) -> None:
         """`peak` is each pair's texture, and `steps` are on its red pixel's links as the array starts."""
         counted = mux(self._is_kept(peak), peak, 0).reg("counted_peak")
         self._gather(self._history.peak, counted, lambda most, new: mux(new > most, new, most))
+        if self.trend is None:
+            return
 
         raster = raster_of(steps)
         has_both_links = ~raster.last & ~raster.bottom
@@ -110,22 +116,25 @@ def _within(value: Timed, limit: int) -> Timed:
 
 
 def _memories(setup: Setup, level: Range, config: Config) -> History:
-    def coefficient(name: str, word: Word) -> Timed:
-        half = 1 << word.bits - 1
-        return setup.memory(name, Range(-half, half - 1, word.fraction))
-
-    words, hardware = Words.of(config), config.hardware
-    # Each pair casts one vote, of two steps.
-    most = longest_vote(words) * hardware.max_width * hardware.max_height
-    tally = Range(-most, most, words.flow.fraction)
-    coefficients = {"zoom": RATE, "roll": RATE, "tilt_x": TILT, "tilt_y": TILT}
+    trend, tallies = _trend_memories(setup, config) if config.hardware.trend else (None, None)
     start = Outset(
         restarts=setup.memory("pass_restarts", FLAG),
         from_rest=setup.memory("pass_from_rest", FLAG),
         opens_level=setup.memory("pass_opens_level", FLAG),
         earlier_peak=setup.memory("earlier_peak", PEAK),
         arose=setup.memory("pass_arose", FLAG),
-        trend=Trend(*(coefficient(name, word) for name, word in coefficients.items())),
+        trend=trend,
     )
-    tallies = Trend(*(setup.memory(f"{name}_votes", tally) for name in coefficients))
     return History(start, setup.memory("pass_level", level), setup.memory("peak", PEAK), tallies)
+
+
+def _trend_memories(setup: Setup, config: Config) -> tuple[Trend, Trend]:
+    """For the coefficients, and for the sums of their votes."""
+    words, hardware = Words.of(config), config.hardware
+    # Each pair casts one vote, of two steps.
+    most = longest_vote(words) * hardware.max_width * hardware.max_height
+    coefficients, tallies = [], []
+    for name, word in {"zoom": RATE, "roll": RATE, "tilt_x": TILT, "tilt_y": TILT}.items():
+        coefficients.append(setup.memory(name, Range.of_shape(signed(word.bits), word.fraction)))
+        tallies.append(setup.memory(f"{name}_votes", Range(-most, most, words.flow.fraction)))
+    return Trend(*coefficients), Trend(*tallies)

@@ -47,7 +47,7 @@ def prepare(
     first: Pair[Timed],
     prior: Pair[Vector],
     ring: RowRing,
-    strip: StripTrend,
+    strip: StripTrend | None,
     controls: Steady,
     config: Config,
 ) -> Prepared:
@@ -62,15 +62,19 @@ def prepare(
     usable = around.map(lambda window: _usable(window.of("seen")))
     sums = fold(lambda e, usable: _sums(e, usable, controls, words), e, usable)
     anchor = carry("w0", warped.anchor, raster, sums.left.time - 2)
-    trend = trend_flow(copied(strip, raster, "strip"), raster, anchor.time, words)
-    with scope("anchor"):
-        trendless = without_trend(Pair(anchor, anchor), trend, words)
+    trend, trendless = None, Pair(anchor, anchor)
+    if strip is not None:
+        trend = trend_flow(copied(strip, raster, "strip"), raster, anchor.time, words)
+        with scope("anchor"):
+            trendless = without_trend(trendless, trend, words)
     terms = data_terms(sums, anchor, trendless, controls, words)
 
     # After the warp, the starting flow is already in the frames' difference.
     evidence = around.map(lambda window: window.map(lambda p: Evidence(p.grey, violation(p.blend.change))))
     lines = LineUnits(discounts(evidence, controls), state=None)
-    flow = without_trend(carry("prior", prior, raster, terms.time), trend, words)
+    flow = carry("prior", prior, raster, terms.time)
+    if trend is not None:
+        flow = without_trend(flow, trend, words)
 
     left, detail = around.left, texture(e.left)
     seen = clues(left.of("blend").of("mean"), e.left, detail, usable.left, left.here.inside)

@@ -124,8 +124,8 @@ def travelling(rng: np.random.Generator, config: Config, width: int, height: int
 @cocotb.test(skip=bench_config().hardware.levels < 4)
 async def remembers_the_passes_before(dut: Any) -> None:
     """The trend builds up from pass to pass and across strips, and the pictures' contrast calls for restarts."""
-    config, rng = bench_config().replace({"settings": {"trend": True, "restart": True}}), generator()
-    forgetful = config.replace({"settings": {"trend": False, "restart": False}})
+    config, rng = bench_config().replace({"settings.restart": True}), generator()
+    forgetful = config.replace({"settings.restart": False})
     wide = min(2 * config.halo + 23, config.hardware.max_width)
     stripes = (np.tile(np.array([0, white], np.uint8), (8, 5)) for white in (1, 6, 13, 255))
     bare, faint, twice, strong = ((image, image) for image in stripes)
@@ -141,6 +141,7 @@ async def remembers_the_passes_before(dut: Any) -> None:
         (config, 1, scene(rng, config, wide + 1, 8)[:2], False),
         (config, 0, scene(rng, config, 13, 17)[:2], False),
         (config, 0, bare, False),
+        (config, 0, strong, False),
         (forgetful, 0, bare, False),
     ]
     await begin(dut)
@@ -153,7 +154,7 @@ async def remembers_the_passes_before(dut: Any) -> None:
         history = model.history
         assert history is not None and history.outset.restarts == restarts
         trends.append(history.outset.trend)
-    assert np.any(trends), "no pass had a trend"
+    assert np.any(trends) == config.hardware.trend
 
 
 @cocotb.test()

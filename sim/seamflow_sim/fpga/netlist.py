@@ -95,6 +95,14 @@ def pack_multiplier_registers(module: Module) -> None:
         _tie_resets_and_enables(module, clocked)
 
 
+def drop_unused_carries(module: Module) -> None:
+    """Disconnect the carry out of each ECP5 chain if nothing reads it. nextpnr would spend two LUTs on it."""
+    loads = _loads(module)
+    for cell in module["cells"].values():
+        if cell["type"] == "CCU2C" and cell["connections"]["COUT"][0] not in loads:
+            cell["connections"]["COUT"] = ["x"]
+
+
 def _is_plain_flip_flop(cell: Cell) -> bool:
     if cell["type"] != "TRELLIS_FF":
         return False

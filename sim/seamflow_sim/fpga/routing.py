@@ -130,6 +130,7 @@ def route(
             (folder / "pins.txt").write_text(pins)
         else:
             netlist.enclose(mapped["modules"][synthesis.TOP])
+        netlist.drop_unused_carries(mapped["modules"][synthesis.TOP])
         (folder / "netlist.json").write_text(json.dumps(mapped))
         try:
             with follow(folder / f"{nextpnr.name}.log", describe, status):
