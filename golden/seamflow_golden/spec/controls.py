@@ -37,11 +37,12 @@ class Controls(NamedTuple):
     line_rate: int
     leak: int
     image_edge: int
-    restart: int
     lines: int
     brightness: int
     gradient: int
     gradient_floor: int
+    restart: int = 0
+    """The chip model has no such control."""
 
     @classmethod
     def of(cls, config: Config, level: int, exact: bool = True) -> "Controls":
@@ -88,7 +89,7 @@ def encode_shared(config: Config, quantise: Callable[[float], Any] = round) -> d
     formats, settings = config.formats, config.settings
     never = (1 << VIOLATION_BITS) - 1
     step = settings.line_threshold / (2 * settings.violation_drive) if settings.violation_drive else never
-    return {
+    codes = {
         "bias": quantise(
             min(settings.bias / (4 * settings.smoothness) * 2**formats.gain, 2**formats.gain - 1)
         ),
@@ -100,8 +101,10 @@ def encode_shared(config: Config, quantise: Callable[[float], Any] = round) -> d
         "line_rate": LINE_RATES.index(settings.line_rate),
         "leak": int(settings.leak > 0),
         "image_edge": settings.image_edge,
-        "restart": int(settings.restart),
     }
+    if not config.chip:
+        codes["restart"] = int(settings.restart)
+    return codes
 
 
 def encode_level(config: Config, index: int) -> dict[str, int]:

@@ -9,7 +9,7 @@ from seamflow_golden.blocks.history import History
 from seamflow_golden.engine import Pass, run_pass
 from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import encode_level, encode_shared
-from seamflow_hdl.engine.ports import controls_layout, job_layout, prior_layout, result_layout, second_pixels
+from seamflow_hdl.engine.ports import job_layout, prior_layout, result_layout, second_pixels
 
 from ..payloads import from_words, join_state, lanes, pair_planes, to_words
 from .ports import (
@@ -53,8 +53,7 @@ async def send_pass(
     seconds = _pixel_words(second[:, start : end + reach], second_pixels(config))
     job = {"width": width, "height": height, "origin": origin, "columns": end - origin, "level": level}
     job |= {"second_origin": start, "second_beats": len(seconds) // height, "first_pass": history is None}
-    codes = encode_shared(config) | encode_level(config, level)
-    controls = {name: codes[name] for name in controls_layout(config).members}
+    controls = encode_shared(config) | encode_level(config, level)
     planes = pair_planes(prior[..., strip], padding=-1)
     if config.chip:
         planes.append(join_state(state[..., origin // 2 : (end + 1) // 2], config))
