@@ -1,8 +1,9 @@
 """The iCEBreaker's design: the systolic array, which loops over data terms that the host has put in its RAM.
 
 The part has no room for the data term's divider, and the chip model needs it only once for each pair of frames.
-The RAM has two planes, with an entry for each pair of pixels. The host fills the plane of terms. A pass reads both
-planes, and writes its results over the plane of progress, a few rows behind where it reads.
+The RAM has two halves, called planes, each with an entry for each pair of pixels. The host writes G, c and the
+discounts to the plane of terms. The plane of progress holds the flow and the line units' state, and each pass updates
+it in place, a few rows behind where it reads.
 """
 
 import math
