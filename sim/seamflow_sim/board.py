@@ -19,16 +19,16 @@ from .serial_boards.link import SerialLink
 
 
 def track(
-    frames: Iterable[NDArray[np.uint8]], config: Config, port: str, timeout: float = 0.5
+    frames: Iterable[NDArray[np.uint8]], config: Config, port: str, timeout: float = 5
 ) -> Iterator[Field]:
     """Run frames on the board at `port`, which is a device's name or any URL that pyserial knows."""
     try:
-        connection = serial.serial_for_url(port, BAUD, timeout=timeout, write_timeout=timeout, exclusive=True)
+        connection = serial.serial_for_url(port, BAUD, write_timeout=timeout, exclusive=True)
     except (serial.SerialException, ValueError) as error:
         raise SeamflowError(f"cannot open the serial port {port}: {error}") from error
     with connection:
         try:
-            link = SerialLink(connection)
+            link = SerialLink(connection, timeout)
             if link.board >= len(BOARDS):
                 raise SeamflowError(f"the board at {port} is one that this version of Seamflow does not know")
             board = BOARDS[link.board]

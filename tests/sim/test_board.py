@@ -4,6 +4,7 @@ import os
 import re
 import select
 import subprocess
+import sys
 import threading
 import tty
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import seamflow
 from seamflow import scenes
 from seamflow_golden import schedule
 from seamflow_golden.errors import SeamflowError
@@ -88,6 +90,17 @@ def test_the_ulx3s_runs_the_whole_core():
     frames = scenes.square(19, 16, side=7, length=3).frames
     with emulator.emulated(ULX3S, SMALL, fast=False) as emulated:
         assert_equals_the_model(board.track(frames, SMALL, emulated.port, timeout=60), frames, SMALL)
+
+
+def test_emulate_prints_a_port_for_the_board_engine(icebreaker):
+    command = [sys.executable, "-m", "seamflow", "emulate", "icebreaker"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as emulate:
+        try:
+            port = emulate.stdout.readline().strip()
+            found = seamflow.estimate(*FRAMES[:2], engine="board", port=port, config=CHIP, clean=False)
+        finally:
+            emulate.terminate()
+    np.testing.assert_array_equal(found.flow, seamflow.estimate(*FRAMES[:2], config=CHIP, clean=False).flow)
 
 
 def test_the_ulx3s_keeps_its_esp32_from_loading_another_bitstream():

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seamflow.cli.options import Changes, ConfigFile, Preset, load_config
-from seamflow_golden.errors import InputError
+from seamflow_golden.errors import InputError, SeamflowError
 
 if TYPE_CHECKING:
     from seamflow_golden.spec.config import Config
-
-BOARDS = ("ecpix5",)
+    from seamflow_hdl.boards import Board
 
 
 def emulate(
@@ -28,12 +27,31 @@ def emulate(
     quick: Annotated[bool, typer.Option("--quick", help="Compile sooner, and simulate more slowly.")] = False,
 ) -> None:
     """Simulate a board. Print its port, for `run --engine board --port`, and serve until stopped."""
-    from seamflow_sim.fpga.targets import TARGETS
+    from seamflow_hdl.boards import BOARDS
+    from seamflow_sim.fpga.targets import ECPIX5, TARGETS
 
-    if target not in BOARDS:
-        raise InputError(f"there is no board {target!r}; choose from {', '.join(BOARDS)}")
+    serial_boards = {board.name: board for board in BOARDS}
+    if target not in (ECPIX5.name, *serial_boards):
+        raise InputError(
+            f"there is no board {target!r}; choose from {ECPIX5.name}, {', '.join(serial_boards)}"
+        )
     chosen = load_config(preset or (None if config else TARGETS[target].preset), config, changes)
-    _serve_ethernet(chosen, port, bios, fast=not quick)
+    if target == ECPIX5.name:
+        _serve_ethernet(chosen, port, bios, fast=not quick)
+    elif port or bios:
+        raise InputError(
+            f"--port and --bios are for {ECPIX5.name}; {target} has a serial port, and no processor"
+        )
+    else:
+        _serve_serial(serial_boards[target], chosen, fast=not quick)
+
+
+def _serve_serial(board: "Board", config: "Config", fast: bool) -> None:
+    from seamflow_sim.serial_boards.emulator import emulated
+
+    with emulated(board, config, fast) as emulator:
+        print(emulator.port, flush=True)
+        raise SeamflowError(f"the simulation ended with status {emulator.process.wait()}")
 
 
 def _serve_ethernet(config: "Config", port: int, bios: bool, fast: bool) -> None:

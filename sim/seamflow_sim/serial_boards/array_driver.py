@@ -59,7 +59,7 @@ class ArrayDriver:
                 relaxed = self._read_progress(*first.shape)
             assert relaxed is not None
             codes = confidence(prepared, relaxed, config)
-            yield field_of(Pass(relaxed.flow, relaxed.cuts, relaxed.state, codes), config)
+            yield field_of(Pass(relaxed.flow, relaxed.cuts, relaxed.state, codes, history=None), config)
 
     def _run(self, passes: int, from_rest: bool) -> None:
         self._link.write(Register.RUN, RUN.const({"passes": passes, "from_rest": from_rest}).as_bits())

@@ -14,7 +14,9 @@ from seamflow_golden.errors import SeamflowError
 from seamflow_hdl.boards.link import BEAT, BLOCK_WORDS, CHECKSUM, HEAD, STATUS, Operation
 
 ATTEMPTS = 5
-PATIENCE = 60
+PROMPT = 0.5
+"""Seconds in which a board must first answer, so that a silent port soon gives an error."""
+PATIENCE = 12
 """Time-outs for which the core may keep the host waiting."""
 _NUMBERS = 1 << HEAD["number"].width
 _BLOCK_BYTES = 4 * BLOCK_WORDS
@@ -22,13 +24,18 @@ _checksum = CHECKSUM(data_width=8).compute
 
 
 class SerialLink:
-    """A transport for a driver. Opening it resets the board's design."""
+    """A transport for a driver. Opening it resets the board's design.
 
-    def __init__(self, connection: serial.Serial) -> None:
+    Once the board has answered, it gets `timeout` seconds for each reply. An emulated board needs most of that.
+    """
+
+    def __init__(self, connection: serial.Serial, timeout: float) -> None:
         self._connection = connection
         self._number = 0
         self._tags = itertools.count()  # To tell a late reply from the one that is due.
+        connection.timeout = min(timeout, PROMPT)
         self.board = self._status(Operation.RESET).board
+        connection.timeout = timeout
 
     def read(self, offset: int) -> int:
         return int.from_bytes(self._ask(Operation.READ, _argument(offset // 4, next(self._tags))), "little")
@@ -88,7 +95,7 @@ class SerialLink:
             if len(reply) == size and reply[:2] == request[:2] and _checksum(reply) == 0:
                 return reply[2:-2]
             # Let the line fall silent, so that both ends start afresh.
-            time.sleep(connection.timeout)
+            time.sleep(min(connection.timeout, PROMPT))
         heard = "only damaged replies" if reply else "no reply"
         raise SeamflowError(
             f"{heard} from {connection.port} in {ATTEMPTS} attempts; "
