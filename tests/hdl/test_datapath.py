@@ -216,30 +216,28 @@ def test_carry_brings_a_value_to_its_own_place_two_rows_later(interval, beats):
 
 
 def test_the_formats_in_the_comments_are_the_derived_ones(monkeypatch):
-    """A comment such as `# (12) 10.12` gives the format of what its line names, in the `default` preset."""
+    """A comment such as `# (12) 10.12` gives the format of what its line makes, in the `default` preset."""
     folder, derived = Path(blocks.__file__).parent, defaultdict(str)
 
-    def recording(method):
-        def record(self, name):
-            frame = sys._getframe()
-            while frame and Path(frame.f_code.co_filename).parent != folder:
-                frame = frame.f_back
-            if frame:
-                # The last value that a line names is its result.
-                derived[Path(frame.f_code.co_filename).name, frame.f_lineno] = str(self.range)
-            return method(self, name)
+    def record(self):
+        frame = sys._getframe()
+        while frame and not frame.f_code.co_filename.startswith(str(folder)):
+            frame = frame.f_back
+        if frame:
+            # The last value that a line makes is its result.
+            derived[Path(frame.f_code.co_filename).name, frame.f_lineno] = str(self.range)
 
-        return record
-
-    monkeypatch.setattr(Timed, "reg", recording(Timed.reg))
-    monkeypatch.setattr(Timed, "named", recording(Timed.named))
+    make = Timed.__init__
+    monkeypatch.setattr(
+        Timed, "__init__", lambda self, *args, **fields: make(self, *args, **fields) or record(self)
+    )
     cost(Config.preset().replace({"hardware.sweeps": 2}))
 
     stated = {
         (file.name, number): found[1]
         for file in folder.glob("*.py")
         for number, line in enumerate(file.read_text().splitlines(), 1)
-        if (found := re.search(r"# \([\d, ]+\) (u?-?\d+\.\d+)$", line))
+        if (found := re.search(r"# \([\da, ]+\) (u?-?\d+\.\d+)$", line))
     }
     assert len(stated) > 40
     assert {place: derived[place] for place in stated if derived[place] != stated[place]} == {}

@@ -22,7 +22,7 @@ _BINOMIAL = np.array([1, 2, 1], np.float32)
 
 @inline
 def doubt(mismatch: Number, texture: Number, words: Words) -> int:
-    """The chip model's doubt: quarter octaves of the frames' mismatch over their texture, at one pixel."""
+    """The chip model's doubt at one pixel. It rises by 4 each time that mismatch / texture doubles."""
     half_a_grey_level = 1 << (words.derivative - 1)
     ratio = logarithm(mismatch + half_a_grey_level, QUARTERS) - logarithm(texture + 1, QUARTERS)
     return min(max(ratio + 4 * DOUBT_ONSET, 0), MOST_DOUBT)
@@ -44,7 +44,7 @@ def trust(doubts: Plane, roughness: Plane, smooth: int, words: Words) -> Plane:
     for y in range(height):
         for k in range(pairs):
             cost = DOUBT_COST * doubts[y, k] + roughness_cost(roughness[y, k], smooth, words)
-            out[y, k] = min(max(FULL_TRUST - cost, 0), FULL_TRUST)
+            out[y, k] = min(max(FULL_TRUST - cost, 0), FULL_TRUST)  # (24)
     return out
 
 

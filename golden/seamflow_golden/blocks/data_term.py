@@ -36,7 +36,7 @@ SHARE_BITS = SQUARE_BITS + 1
 def slope(derivative: Number, octaves: int, words: Words) -> Number:
     """A derivative over 2^octaves, in the slope format."""
     scaled = rounded(derivative, words.derivative + octaves, words.slope.fraction, words.nearest)
-    return saturated(scaled, words.slope)  # (5)
+    return saturated(scaled, words.slope)  # (5a)
 
 
 @kernel
@@ -52,21 +52,21 @@ def plain(gx: Plane, gy: Plane, gt: Plane, weight: int, words: Words, weighted: 
 
 @kernel
 def robust(gx: Plane, gy: Plane, gt: Plane, weight: int, floor: int, words: Words, weighted: Plane) -> None:
-    """Weigh a constraint by k = 2^-exponent / size^2, where size = |gx| + |gy| + |gt| + floor.
+    """Weigh a constraint by k = 2^-exponent / extent^2, where extent = |gx| + |gy| + |gt| + floor.
 
     `floor` has the derivatives' fraction bits.
 
-    With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share. Leaving
+    With extent = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share. Leaving
     the mantissa out would score the same, but doubles the distance between the fixed and float models.
     """
     half_exponent, is_odd = divmod(weight - (WEIGHT_BIAS + 1), 2)
     for x in range(len(gx)):
-        size = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + floor
-        octaves = logarithm(size, 0) - words.derivative + half_exponent
+        extent = magnitude(gx[x]) + magnitude(gy[x]) + magnitude(gt[x]) + floor
+        octaves = logarithm(extent, 0) - words.derivative + half_exponent
         weighted[GX, x] = slope(gx[x], octaves, words)
         weighted[GY, x] = slope(gy[x], octaves, words)
         weighted[GT, x] = slope(gt[x], octaves, words)
-        weighted[SHARE, x] = inverse_square(size) * (2 - is_odd)
+        weighted[SHARE, x] = inverse_square(extent) * (2 - is_odd)
 
 
 @kernel
@@ -119,7 +119,7 @@ def gain(sums: Matrix, controls: Controls, words: Words) -> Matrix:
 
 @inline
 def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
-    """c. The pull b keeps all the fraction bits of G times a flow, so that c is rounded only once."""
+    """c. The b that G multiplies is rounded down to a flow's format. The b that is subtracted keeps more bits."""
     summed, flow = _sum_fraction(words), words.flow.fraction
     fine = words.gain.fraction + flow
     b = Vector(

@@ -34,7 +34,7 @@ class Outset(NamedTuple):
     opens_level: bool
     """It is the first pass at its level."""
     earlier_peak: Number
-    """The strongest texture that any earlier pass saw as it opened a level, in whole grey levels."""
+    """The strongest texture of the levels so far, in whole grey levels. Each level's first pass measures it."""
     arose: bool
     """At the last level that opened, strong texture arose where the levels before had been bare."""
     trend: Trend

@@ -1,7 +1,7 @@
 """How well the frames around each pair support its flow. The pyramid model's confidence starts from this.
 
-Five clues are taken at each pair's left pixel, and pooled over about ten columns and fifteen rows. The numbers in
-the comments are those of the equations in docs/theory.md.
+Five measures of the frames, the *clues*, are taken at each pair's left pixel. A clue's *pool* is its weighted sum
+over about ten columns and fifteen rows. The numbers in the comments are those of the equations in docs/theory.md.
 """
 
 from typing import NamedTuple
@@ -94,7 +94,7 @@ def pool_row(clues: Plane, rounds: int, pools: Plane) -> None:
 
 @inline
 def doubt(pools: Plane, pair: int, level: int) -> int:
-    """Quarter octaves by which the support falls short."""
+    """How far the support is under NEEDED_SUPPORT, in quarters. It is negative where the support is strong."""
     spread = min(pools[RISING, pair], pools[FALLING, pair]) - magnitude(pools[IMBALANCE, pair])  # (22)
     log_spread = _log(max(spread, 0))
     log_mismatch = _log(pools[MISMATCH, pair])

@@ -1,1 +1,1 @@
-"""The circuit of each block. `seamflow_golden.blocks` has the same files."""
+"""The circuit of each block. `seamflow_golden.blocks` has a file of the same name for each."""

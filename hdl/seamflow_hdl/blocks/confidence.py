@@ -17,7 +17,10 @@ from ..lib.sharing import fold
 
 
 def doubt(mismatch: list[Timed], texture: list[Timed], words: Words) -> Timed:
-    """The chip model's doubt: quarter octaves of the frames' mismatch over their texture, each given in parts."""
+    """The chip model's doubt. It rises by 4 each time that mismatch / texture doubles.
+
+    The mismatch is the sum of its list of magnitudes, and so is the texture.
+    """
     half_a_grey_level = mismatch[0].pipeline.constant(0.5)
     sums = {
         "mismatch": total([*mismatch, half_a_grey_level], "mismatch"),
@@ -36,7 +39,7 @@ def roughness_cost(roughness: Timed, smooth: int, words: Words) -> Timed:
 
 
 def trust(doubt: Timed, roughness_cost: Timed) -> Timed:
-    """The confidence's code, before it is smoothed."""
+    """The confidence's code, before it is smoothed: equation (24) of docs/theory.md."""
     cost = (times(doubt, DOUBT_COST, "doubt_cost") + roughness_cost).reg("cost")
     return clamped(FULL_TRUST - cost, 0, FULL_TRUST).reg("trust")
 

@@ -1,14 +1,18 @@
 """The data term: folds a pixel's constraints and the bias into a gain G and an offset c.
 
-    k = weight / (4 rho), times 2 / size^2 if it is robust         (5)
+    k = weight / (4 rho), times 2 / extent^2 if it is robust       (5)
+    k g g' = share (g / 2^n) (g / 2^n)'                            (5a)
     J = sum of k g g'  +  s I,               s = sigma / (4 rho)   (6)
     b = sum of k g gt  +  s (w0 - w_ref)                           (7)
     G = (J + I det J) / (1 + trace J + det J)                      (8)
     c = G (w0 + b) - b                                             (9)
 
 A constraint says that g' (w - w0) + gt = 0, where g = (gx, gy) and w0 is the flow that the second frame was
-warped by. The numbers are those of docs/theory.md. A line's comment gives its equation, and the format of its
-result in the `default` preset. This block holds the engine's only division.
+warped by. This block holds the engine's only division.
+
+The numbers are those of docs/theory.md, whose section "Fixed point" explains the casts. A line's comment gives its
+equation, and its result's format in the `default` preset: 9.8 has 9 integer bits with the sign and 8 fraction
+bits, and u0.6 has no sign.
 """
 
 import math
@@ -28,14 +32,14 @@ from ..lib.steady import Steady
 from .signals import Matrix, Term, Vector
 
 HEADROOM = 2
-"""Octaves by which the heaviest weight lifts a slope. Slopes are lifted first, so the shifter only goes down."""
+"""The heaviest weight makes n as low as -HEADROOM."""
 FLOOR_OCTAVES = -int(math.log2(LEAST_FLOOR))
-"""Octaves by which the least size lifts a robust constraint's slopes further."""
+"""The least extent of a robust constraint lowers n by this much more."""
 INVERSE_SQUARES = [int(square_table(mantissa)) for mantissa in range(1 << MANTISSA_BITS)]
 
 
 class Constraint(Record):
-    """gx (u - u0) + gy (v - v0) + gt = 0."""
+    """gx (u - u0) + gy (v - v0) + gt = 0. Each is in grey levels, as 9.7 at most."""
 
     gx: Timed
     gy: Timed
@@ -44,18 +48,18 @@ class Constraint(Record):
 
 class Weight(Record):
     code: Timed
-    """log2(4 rho / weight) + WEIGHT_BIAS, as the register holds it."""
+    """log2(4 rho / weight) + WEIGHT_BIAS. The register holds it so, to be never negative."""
     on: Timed
-    """The constraint counts at this pixel."""
+    """The weight is not zero, and the warp has seen this pixel. Otherwise k is 0."""
 
 
 class Weighted(Record):
-    """A constraint with its weight k split in two: k = share / 4^n, for a whole n and a share up to 1."""
+    """A constraint in the form of (5a), where k = share / 4^n for a whole n and a share of at most 1."""
 
     slopes: Constraint
-    """The constraint over 2^n."""
+    """(gx, gy, gt) / 2^n."""
     shared: Vector
-    """The slopes' gx and gy, times the share. One of these times a slope has the whole weight."""
+    """share (gx, gy) / 2^n. One of these times a slope is a term of (6) or (7)."""
 
 
 class Sums(Record):
@@ -65,58 +69,70 @@ class Sums(Record):
     b: Vector
 
 
-def slopes(constraint: Constraint, octaves: Timed, headroom: int, words: Words) -> Constraint:
-    """The constraint over 2^(octaves - headroom), in the slope format."""
+def slopes(constraint: Constraint, shift: Timed, headroom: int, words: Words) -> Constraint:
+    """The constraint over 2^n, rounded and clipped to the slope format. `shift` is n + headroom.
+
+    n may be negative, and a shifter only goes one way. So the constraint is first lifted by 2^headroom.
+    """
     slope = words.slope
-    lifted = floored(constraint * 2**headroom, slope.fraction + words.nearest)
-    scaled = halved(lifted, octaves).reg("scaled")  # (5) 13.9
+    kept = slope.fraction + (1 if words.nearest else 0)  # Rounding to the nearest needs one more bit.
+    lifted = floored(constraint * 2**headroom, kept)  # (5a) 13.9
+    scaled = halved(lifted, times=shift).reg("scaled")  # (5a) 13.9
     # A first, wider limit changes no result, and shortens the adder that rounds.
-    wider = Word(slope.fraction + words.nearest, slope.bits + 2)
-    limited = saturated(scaled, wider).reg("limited")  # (5) 2.9
-    return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5) 1.8
+    limited = saturated(scaled, Word(kept, slope.bits + 2)).reg("limited")  # (5a) 2.9
+    return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5a) 1.8
 
 
 def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
-    """Weigh a constraint by k = 2^-exponent."""
-    exponent = weight.code - WEIGHT_BIAS
-    scaled = slopes(constraint, floored(exponent / 2, 0) + HEADROOM, HEADROOM, words)
-    g = Vector(scaled.gx, scaled.gy)
-    shared = mux(weight.on, mux(is_odd(exponent), g / 2, g), 0).reg("shared")
-    return Weighted(scaled, shared)
+    """The chip model's weight, k = 2^-exponent. Its formats are those of `robust`, but for the preset."""
+    exponent = weight.code - WEIGHT_BIAS  # (5)
+    n = floored(exponent / 2, 0)  # (5a)
+    scaled = slopes(constraint, n + HEADROOM, HEADROOM, words)
+    across_and_down = Vector(scaled.gx, scaled.gy)
+    # The share is 1/2 if the exponent is odd, and 1 if it is even.
+    shared = mux(is_odd(exponent), across_and_down / 2, across_and_down)  # (5a)
+    return Weighted(scaled, mux(weight.on, shared, 0).reg("shared"))
 
 
 def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -> Weighted:
-    """Weigh a constraint by k = 2^-exponent / size^2, where size = |gx| + |gy| + |gt| + floor."""
-    exponent = weight.code - (WEIGHT_BIAS + 1)
+    """The pyramid model's weight, k = 2^-exponent / extent^2. `floor` is in grey levels, as u4.2."""
+    # 2^-exponent is 2 weight / (4 rho). The 1 is the logarithm of that 2.
+    exponent = weight.code - (WEIGHT_BIAS + 1)  # (5) 6.0
     magnitudes = magnitude(constraint).reg("magnitude")  # (5) u8.7
-    size = total([*magnitudes.values(), floor], "size")  # (5) u10.7
+    extent = total([*magnitudes.values(), floor], "size")  # (5) u10.7
 
-    # With size = mantissa * 2^octave, the octave goes into the slopes and 1 / mantissa^2 into the share.
+    # extent = mantissa * 2^octave. `logarithm` gives the octave, with mantissa - 1 as its fraction.
+    extent_log = logarithm(extent, MANTISSA_BITS, "size_log")  # (5a) 5.5
+    octave = floored(extent_log, 0)  # (5a) 5.0
+
+    # n = octave + floor(exponent / 2).
     headroom = HEADROOM + FLOOR_OCTAVES
-    size_log = logarithm(size, MANTISSA_BITS, "size_log")  # (5) 5.5
-    octaves = (floored(size_log, 0) + (floored(exponent / 2, 0) + headroom)).reg("octaves")  # (5) u5.0
-    square = looked_up(fraction_part(size_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5) u0.7
-    share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5) u0.8
+    shift = (octave + (floored(exponent / 2, 0) + headroom)).reg("octaves")  # (5a) u5.0
 
-    scaled = slopes(constraint, octaves, headroom, words)
-    shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5) 1.16
+    # share = 1 / mantissa^2, or half of that if the exponent is odd. The table has the middle of each of the
+    # mantissa's 32 steps, so it never reaches 1.
+    square = looked_up(fraction_part(extent_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5a) u0.7
+    share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5a) u0.8
+
+    scaled = slopes(constraint, shift, headroom, words)
+    shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5a) 1.16
     return Weighted(scaled, shared.reg("shared_again"))
 
 
 def constraint_sums(constraints: Sequence[Weighted]) -> Sums:
-    """The sums over a pixel's constraints of k g g' and of k g gt."""
+    """The sums over a pixel's constraints of k g g' and of k g gt. They are exact, from products of 1.24."""
 
     def products(weighted: Weighted) -> Sums:
-        g, kg = weighted.slopes, weighted.shared
-        j = Matrix(xx=kg.u * g.gx, xy=kg.u * g.gy, yy=kg.v * g.gy)
-        return Sums(j, b=kg * g.gt)
+        slope, shared = weighted.slopes, weighted.shared
+        j = Matrix(xx=shared.u * slope.gx, xy=shared.u * slope.gy, yy=shared.v * slope.gy)
+        return Sums(j, b=shared * slope.gt)
 
     first, *others = map(products, constraints)
     return multiplied(sum(others, first), "sum")  # (6, 7) 3.24
 
 
 def bias_pull(w0: Vector, controls: Steady) -> Vector:
-    """s (w0 - w_ref), which the two pixels of a pair share."""
+    """s (w0 - w_ref), which the two pixels of a pair share. s is `controls.bias`, as u0.10, and flows are 8.8."""
     distance = (w0 - Vector(controls.reference_u, controls.reference_v)).reg("distance")  # (7) 9.8
     return multiplied(distance.relayed() * controls.bias, "bias_pull")  # (7) 9.18
 
@@ -132,11 +148,12 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
     det = floored(claimed(exact_det, low=0), words.tensor).named("det")  # (8) u4.12
     trace_and_one = (jxx + jyy + 1).reg("trace_and_one")  # (8) u4.12
     denominator = (trace_and_one + det).reg("denominator")  # (8) u5.12
+    # The scale is the largest number under 1 / denominator, so it never reaches 1.
     scale = reciprocal(denominator, words.gain.fraction + 1, "scale")  # (8) u0.11
 
     nxx = (jxx + det).reg("numerator_xx")  # (8) u5.12
     nyy = (jyy + det).reg("numerator_yy")  # (8) u5.12
-    exact = multiplied(Matrix(nxx, jxy, nyy) * scale.relayed(), "exact_gain")
+    exact = multiplied(Matrix(nxx, jxy, nyy) * scale.relayed(), "exact_gain")  # (8) u5.23
 
     # A numerator is under the denominator, so only the rounding can bring a diagonal to 1.
     gxx = claimed(ceiled(exact.xx, words.gain.fraction), high=1).reg("rounded_gain_xx")  # (8) u1.10
@@ -150,19 +167,19 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
 
 
 def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
-    """c. The pull b keeps all the fraction bits of G times a flow, so that c is rounded only once."""
+    """c. The b that G multiplies is rounded down to a flow's format. The b that is subtracted keeps 18 bits."""
     b = (floored(sums, words.gain.fraction + words.flow.fraction) + bias_pull).reg("b")  # (7) 10.18
     # b is ready long before G. One delay to two clocks before G serves both of its uses.
     b = b.at(max(b.time, gain.time - 2))
     wide = (w0 + floored(b, words.flow.fraction)).reg("wide_pulled")  # (9) 10.8
     pulled = saturated(wide, words.flow).reg("pulled")  # (9) 8.8
 
-    # G is symmetric, so three products do for G times a vector: with t = Gxy (u + v), it is
-    # (t + (Gxx - Gxy) u, t + (Gyy - Gxy) v).
-    cross = gain.xy.reg("cross").relayed()
-    both = (pulled.u + pulled.v).reg("pulled_sum").relayed()
-    diagonal = (Vector(gain.xx, gain.yy) - gain.xy).reg("diagonal").relayed()
-    own = pulled.reg("pulled_again").relayed()
+    # G is symmetric, so three products do for G times `pulled` = (u, v). With t = Gxy (u + v), which is
+    # `cross` times `both`, it is (t + (Gxx - Gxy) u, t + (Gyy - Gxy) v), or t + `diagonal` times `own`.
+    cross = gain.xy.reg("cross").relayed()  # (9) 0.10
+    both = (pulled.u + pulled.v).reg("pulled_sum").relayed()  # (9) 9.8
+    diagonal = (Vector(gain.xx, gain.yy) - gain.xy).reg("diagonal").relayed()  # (9) 2.10
+    own = pulled.reg("pulled_again").relayed()  # (9) 8.8
     gain_pulled = multiplied(diagonal * own + cross * both, "gain_pulled")  # (9) 10.18
 
     exact = (gain_pulled - b).reg("exact_c")  # (9) 11.18
@@ -172,5 +189,5 @@ def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Wor
 
 def solve(sums: Sums, bias_pull: Vector, w0: Vector, controls: Steady, words: Words) -> Term:
     """A pixel's G and c."""
-    g = gain(sums.j, controls, words)
-    return Term(g, offset(g, sums.b, bias_pull, w0, words))
+    matrix = gain(sums.j, controls, words)
+    return Term(matrix, offset(matrix, sums.b, bias_pull, w0, words))

@@ -18,7 +18,7 @@ class Blend(Record):
 
 
 class Derivatives(Record):
-    """In grey levels a pixel. Those in space alone are of the two frames' mean."""
+    """In grey levels and pixels. Those with a t are taken from the frames' change, and the rest from their mean."""
 
     ex: Timed
     ey: Timed

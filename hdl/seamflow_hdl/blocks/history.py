@@ -31,7 +31,7 @@ class Outset(Record):
     opens_level: Timed
     """It is the first pass at its level."""
     earlier_peak: Timed
-    """The strongest texture that any earlier pass saw as it opened a level, in whole grey levels."""
+    """The strongest texture of the levels so far, in whole grey levels. Each level's first pass measures it."""
     arose: Timed
     """At the last level that opened, strong texture arose where the levels before had been bare."""
     trend: Trend | None

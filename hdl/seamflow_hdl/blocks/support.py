@@ -3,8 +3,9 @@
     spread  = min(rising, falling) - |imbalance|                                              (22)
     support = min(log2(texture / mismatch), SPREAD_GAIN (log2(spread / mismatch) - noise))    (23)
 
-Five clues are taken at each pair's left pixel, and pooled over about ten columns and fifteen rows. The pools
-decay from row to row, so one line buffer holds them.
+Five measures of the frames, the *clues*, are taken at each pair's left pixel. A clue's *pool* is its weighted sum
+over about ten columns and fifteen rows, and the equations are in terms of the pools. Each row adds its clues to
+7/8 of the pools of the row above, so one line buffer holds them.
 """
 
 from seamflow_golden.blocks.confidence import QUARTERS
@@ -111,7 +112,7 @@ def _added(share: Clues, above: Clues, is_top: Timed) -> Clues:
 
 
 def doubt(pools: Clues, level: Timed) -> Timed:
-    """Quarter octaves by which the support falls short."""
+    """How far the support is under NEEDED_SUPPORT, in quarters. It is negative where the support is strong."""
     weaker = _least(pools.rising, pools.falling, "weaker_diagonal")
     spread = (weaker - magnitude(pools.imbalance)).reg("spread")  # (22) 11.4
     sums = {"spread": clamped(spread, low=0), "mismatch": pools.mismatch, "texture": pools.texture}

@@ -27,7 +27,7 @@ def violation(residual: Timed) -> Timed:
 
 
 def discount(here: Evidence, there: Evidence, controls: Steady) -> Timed:
-    """One half for an image edge, and one for each `violation_step` by which the root of F differs."""
+    """It counts 1 for an image edge, and 1 for each `violation_step` by which the root of F differs, up to 3."""
     step = absolute((here - there).reg("difference")).reg("step")
     unit = controls.violation_step
     edge = (step.grey > controls.image_edge).reg("image_edge_crossed")

@@ -5,7 +5,8 @@
     divergence = du/dx + dv/dy,   curl = dv/dx - du/dy             (20)
     coefficient += sum of votes / 2^octaves                        (21)
 
-x and y count pixels from the level's centre. The terms that are linear in them come from adders, so the trend
+Pixels *vote* for a change to the four coefficients, each with the divergence and curl that the trend has left in
+its flow. x and y count pixels from the level's centre. The terms that are linear in them come from adders, so the trend
 takes four multipliers where it is taken off the flow, four where it is put back, and one to set up a strip.
 """
 
@@ -81,7 +82,7 @@ def trend_flow(strip: StripTrend, raster: Raster, wanted: int, words: Words) -> 
     exact_zoom = Pair(left_zoom, (left_zoom + trend.tilt_x).reg("right_zoom"))
     zoom = saturated(floored(exact_zoom, LOCAL_ZOOM.fraction), LOCAL_ZOOM).reg("local_zoom")  # (18) 1.17
 
-    place = place_of(raster, zoom.time - 1 if zoom.time else 0, strip.corner)
+    place = place_of(raster, zoom.time - 1, strip.corner)
     x = Pair(place.x, place.x + 1).reg("column")
     y = place.y.reg("row").relayed()
     products = zoom.relayed().map(lambda z, x: Vector(z * x, z * y), x.relayed())

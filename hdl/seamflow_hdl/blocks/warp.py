@@ -32,7 +32,11 @@ class Warped(Record):
 
 
 def weight(part: Timed, words: Words) -> Timed:
-    """The interpolation's weight for a shift by `part` of a pixel. It is moved away from 0 and 1."""
+    """The interpolation's weight for a shift by `part` of a pixel.
+
+    With the part itself as the weight, fine detail would stay too near the closest whole pixel, and slow motion
+    would be overstated to make up for it. So the weight rises 5/4 as fast near 0 and 1, and 3/4 as fast between.
+    """
     zigzag = mux(part < 0.25, part, mux(part >= 0.75, part - 1, 0.5 - part)).reg("zigzag")
     bent = part + rounded(zigzag / 4, words.subpixel, nearest=1).reg("bend")
     return claimed(bent, 0, 1 - least_bit(words.subpixel)).reg("weight")

@@ -1,8 +1,10 @@
 """The flow control around a pipeline that cannot stall.
 
 A beat enters only when the queue at the far end has a place promised to it, so back-pressure never has to cross
-the chip. After the picture's last row, the entrance pushes the tail out with beats that hold nothing. The
-pipeline has no reset either. After one, the entrance waits until the pipeline has run empty.
+the chip. A result comes out several rows after its input, so the picture's last rows would stay in the line
+buffers. The entrance therefore follows the picture with a *tail* of beats whose values do not matter.
+
+The pipeline has no reset either. After a reset, the entrance waits until the pipeline has run empty.
 """
 
 from collections.abc import Sequence

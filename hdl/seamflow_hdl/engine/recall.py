@@ -36,7 +36,11 @@ class _Strip(Record):
 
 
 class Recall:
-    """`restarts` and `trend` are steady during a job. Show `observe` what the job sees."""
+    """The history's registers.
+
+    Before each job, they give its `restarts` and `trend`, which then hold until the next. `observe` builds the
+    logic that adds the job's own texture and votes to them.
+    """
 
     def __init__(self, setup: Setup, controls: Steady, config: Config) -> None:
         self._words = Words.of(config)

@@ -1,4 +1,4 @@
-"""Sums, magnitudes, logarithms and reciprocals of pipelined values."""
+"""Arithmetic on pipelined values. `magnitude`, `logarithm` and `reciprocal` approximate, and the rest is exact."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -64,7 +64,10 @@ def looked_up(index: Timed, table: Sequence[int], fraction: int) -> Timed:
 
 
 def logarithm(value: Timed, fraction: int, name: str) -> Timed:
-    """log2 of a positive value. Its `fraction` bits are the value's own, from just under the leading one."""
+    """log2 of a positive value, exact at the powers of two and a straight line between them.
+
+    Its `fraction` fraction bits are the value's own, from just under the leading one.
+    """
     assert value.range.low > 0, "the value's range must show that it is positive"
     places = range(value.range.low.bit_length() - 1, value.range.high.bit_length())
     octaves = [place - value.fraction for place in places]

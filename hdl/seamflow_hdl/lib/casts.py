@@ -1,4 +1,4 @@
-"""The only ways to lose bits. Each cast is named for what it does, and works on a value or a record.
+"""The casts, which drop bits. Each is named for what it does, and works on a value or a record.
 
 | Cast                              | What it drops | What happens then                                 |
 |-----------------------------------|---------------|---------------------------------------------------|

@@ -85,7 +85,10 @@ def _carried(name: str, values: dict[str, Timed], to: Raster, time: int) -> dict
 
 
 def follow(record: Any, to: Raster) -> Any:
-    """Values of the raster that `to` runs one row behind, with no buffer. To `to` they are of the row below."""
+    """Hand values straight to `to`, which runs one row behind their raster.
+
+    That needs no buffer. Each beat of `to` gets the values of the place one row below its own.
+    """
 
     def followed(value: Timed) -> Timed:
         time = to.lag.clocks - raster_of(value).lag.clocks + READ_LATENCY

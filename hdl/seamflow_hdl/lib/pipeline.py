@@ -3,7 +3,7 @@
 A `Timed` value knows on which clock after its beat it is ready, and which numbers it can hold. Operators delay
 the earlier operand to meet the later one, line up the binary points, and give a result that is exact and just
 wide enough. So a datapath is written as its equation, with `.reg()` wherever a register should cut the logic.
-Only the casts in `casts.py` lose bits.
+Bits are lost only in the casts of `casts.py`, and in the three approximations of `arithmetic.py`.
 
 Pipelines never stall. One that takes a beat only every `interval` clocks holds its values, where a faster one
 shifts them. The slowest pipelines are *frugal*: they are meant for small parts and slower clocks, and leave
@@ -110,7 +110,7 @@ class Timed:
         return self.until == FOREVER
 
     def reg(self, name: str) -> Timed:
-        """This value, registered."""
+        """This value, registered. After little logic, a frugal pipeline gives a named wire instead."""
         if self.pipeline.frugal and self.ns <= device.UNCUT_NS:
             return self.named(name)
         return self._captured(self.time, scoped(name))

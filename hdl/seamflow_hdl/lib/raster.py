@@ -83,7 +83,10 @@ class Raster(Pipeline):
         )
 
     def closing(self, time: int) -> int:
-        """The last clock before the next beat can reach `time`. A register that changes on it is right all through."""
+        """The last clock before the next beat can reach `time`.
+
+        A register that is updated on this clock keeps its value from `time` until then, so it needs no delays.
+        """
         return time + self.interval - 1
 
     def state(

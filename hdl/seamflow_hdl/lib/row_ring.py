@@ -125,7 +125,8 @@ class RowRing:
         upper = wrapped(unwound + turn, (rows - 1).bit_length()).reg("upper_slot")
         lower = mux(upper >= rows - 1, 0, upper + 1)
 
-        # Halving a slot gives its row within its bank. Of the two slots, the even one is the lower if either is odd.
+        # Halving a slot gives its row within its bank. If the upper slot is odd, the lower one is the even row.
+        # If it is even, both slots halve to the same row. So the even bank takes `lower`, and the odd one `upper`.
         with scope("even_row"):
             even_row = self._three(0, floored(lower / 2, 0), column)
         with scope("odd_row"):

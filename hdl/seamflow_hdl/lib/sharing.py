@@ -79,7 +79,7 @@ def _in_turn(function: Callable[..., Any], uses: list[Use], outer: Pipeline) -> 
 
 
 def multiplied(sums: Any, name: str) -> Any:
-    """Build a sum of products such as `a * b + c * d`, or a record of such sums. The result is registered.
+    """Build a sum of products such as `a * b + c * d`, or a record of such sums. Each step ends in a `.reg()`.
 
     At the slower rates the products share multipliers. A product that stands in several sums is built once.
     """

@@ -121,7 +121,7 @@ def columns(name: str, record: T) -> Columns[T]:
     time = max(value.time for value in leaves(record).values())
 
     def previous(value: Timed) -> Timed:
-        """The value of the beat before. It moves on as late as it can, to stay right for as long."""
+        """The value of the beat before. Its register is updated on the last clock that has this beat's value."""
         now = value.at(time)
         end = min(now.until, source.closing(time))
         register = delayed(source.m, f"{value.name}_previous", now.value, enable=source.valid(end))
