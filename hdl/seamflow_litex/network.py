@@ -6,7 +6,8 @@ from liteeth.core.arp import LiteEthARP
 from liteeth.core.icmp import LiteEthICMP
 from liteeth.core.ip import LiteEthIP
 from liteeth.core.udp import LiteEthUDP
-from liteeth.mac import LiteEthMAC
+from liteeth.mac.common import LiteEthMACCrossbar, LiteEthMACDepacketizer, LiteEthMACPacketizer
+from liteeth.mac.core import LiteEthMACCore
 from litex.gen import LiteXModule
 from litex.soc.interconnect import stream
 from migen import Module
@@ -33,12 +34,34 @@ class Registered(Module):
         return self
 
     def get_port(self, *arguments: Any, **options: Any) -> Port:
-        port = self._crossbar.get_port(*arguments, **options)
-        down = stream.Buffer(port.sink.description, pipe_ready=True)
-        up = stream.Buffer(port.source.description, pipe_ready=True)
-        self.submodules += down, up
-        self.comb += [down.source.connect(port.sink), port.source.connect(up.sink)]
-        return Port(down.sink, up.source)
+        return _with_registers(self, self._crossbar.get_port(*arguments, **options))
+
+
+def _with_registers(owner: Module, port: Port) -> Port:
+    down = stream.Buffer(port.sink.description, pipe_ready=True)
+    up = stream.Buffer(port.source.description, pipe_ready=True)
+    owner.submodules += down, up
+    owner.comb += [down.source.connect(port.sink), port.source.connect(up.sink)]
+    return Port(down.sink, up.source)
+
+
+class Mac(LiteXModule):
+    """LiteEth's MAC, with registers between the part that checks frames and the part that deals with headers."""
+
+    def __init__(self, phy: LiteXModule) -> None:
+        self.core = LiteEthMACCore(
+            phy, WORD_BITS, with_sys_datapath=True, tx_cdc_buffered=True, rx_cdc_buffered=True
+        )
+        self.crossbar = LiteEthMACCrossbar(WORD_BITS)
+        self.packetizer = LiteEthMACPacketizer(WORD_BITS)
+        self.depacketizer = LiteEthMACDepacketizer(WORD_BITS)
+        frames = _with_registers(self, self.core)
+        self.comb += [
+            self.crossbar.master.source.connect(self.packetizer.sink),
+            self.packetizer.source.connect(frames.sink),
+            frames.source.connect(self.depacketizer.sink),
+            self.depacketizer.source.connect(self.crossbar.master.sink),
+        ]
 
 
 class Network(LiteXModule):
@@ -47,9 +70,7 @@ class Network(LiteXModule):
     def __init__(self, phy: LiteXModule, hertz: float, address: int, udp_port: int) -> None:
         # A locally administered MAC address, which differs between boards whose IP addresses do.
         mac_address = 0x0253 << 32 | address
-        self.mac = LiteEthMAC(
-            phy, WORD_BITS, with_sys_datapath=True, tx_cdc_buffered=True, rx_cdc_buffered=True
-        )
+        self.mac = Mac(phy)
         self.above_mac = Registered(self.mac)
         self.arp = LiteEthARP(self.above_mac, mac_address, address, hertz, dw=WORD_BITS)
         self.ip = LiteEthIP(

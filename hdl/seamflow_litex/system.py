@@ -7,8 +7,9 @@ from litedram.modules import SDRAMModule
 from litex.build.generic_platform import GenericPlatform
 from litex.gen import LiteXModule
 from litex.soc.integration.soc_core import SoCCore
+from litex.soc.interconnect import wishbone
 from litex.soc.interconnect.csr import CSRStorage
-from migen import If, Signal
+from migen import If, Module, Signal
 
 from seamflow_golden.spec.config import Config
 from seamflow_hdl.udp_protocol import MemoryState
@@ -31,6 +32,27 @@ class MemoryTraining(LiteXModule):
             self.state.eq(MemoryState.TRAINING.value),
             If(self.init_done.storage, self.state.eq(MemoryState.READY.value)),
             If(self.init_error.storage, self.state.eq(MemoryState.FAILED.value)),
+        ]
+
+
+class BusRegisters(Module):
+    """`bus` repeats the requests of `master` a clock later, and the answers come back a clock later too.
+
+    Without this, a path runs from the processor through the whole bus and back, and reaches only 57 MHz.
+    """
+
+    def __init__(self, master: wishbone.Interface) -> None:
+        self.bus = bus = wishbone.Interface(data_width=32, address_width=32, addressing="word")
+        unanswered = master.cyc & master.stb & ~bus.ack & ~master.ack
+        self.comb += bus.stb.eq(bus.cyc)
+        self.sync += [
+            bus.cyc.eq(unanswered),
+            bus.adr.eq(master.adr),
+            bus.we.eq(master.we),
+            bus.sel.eq(master.sel),
+            bus.dat_w.eq(master.dat_w),
+            master.ack.eq(bus.cyc & bus.ack),
+            master.dat_r.eq(bus.dat_r),
         ]
 
 
@@ -68,3 +90,7 @@ class VideoSoC(SoCCore):
         memory_bytes = self.bus.regions["main_ram"].size
         self.link = Link(self.network.port, udp_port, self.seamflow, self.ddrctrl.state, memory_bytes)
         self.bus.add_master("link", self.link.bus)
+        for name, master in self.bus.masters.items():
+            registers = BusRegisters(master)
+            self.submodules += registers
+            self.bus.masters[name] = registers.bus

@@ -96,6 +96,43 @@ def test_missed_timing_says_what_to_change(routed):
         routed.require_timing()
 
 
+TWO_CLOCKS = {
+    "top.v": """
+        module top(input sys_clk, other_clk, output reg sum, output slow);
+          (* ram_style = "block", no_rw_check *) reg [7:0] ram[0:1023];
+          reg [9:0] address, count;
+          reg [7:0] word;
+          always @(posedge sys_clk) begin
+            address <= {address, ~^address[9:8]};
+            ram[address] <= address;
+            word <= ram[~address];
+            sum <= ^word;
+          end
+          always @(posedge other_clk) count <= count + 1;
+          assign slow = count[9];
+        endmodule""",
+    "top.lpf": """
+        LOCATE COMP "sys_clk" SITE "G2";   FREQUENCY PORT "sys_clk" 100 MHz;
+        LOCATE COMP "other_clk" SITE "B2"; FREQUENCY PORT "other_clk" 50 MHz;
+        LOCATE COMP "sum" SITE "C2";       LOCATE COMP "slow" SITE "C1";
+        """,
+}
+
+
+def test_each_clock_is_held_to_its_own_rate_with_the_block_rams_slowed():
+    routed = route(TWO_CLOCKS, dataclasses.replace(TARGET, block_ram_factor=3))
+    report = routed.report
+    assert {name: clock["target_mhz"] for name, clock in report["clocks"].items()} == {
+        "sys_clk": 100,
+        "other_clk": 50,
+    }
+    # nextpnr alone is content. A block RAM of this grade takes 5.83 ns from its clock to its output.
+    assert report["critical_path"][-1]["ns"] < 10
+    assert report["slowest_paths"][0]["ns"] > report["critical_path"][-1]["ns"] + 2 * 5.8
+    assert (report["tightest_clock"], report["meets_timing"]) == ("sys_clk", False)
+    assert routed.files[-1].name == "seamflow.bit"
+
+
 def test_a_design_that_does_not_fit_says_what_to_change():
     with pytest.raises(SeamflowError, match=r"needs 1 multipliers of 0; raise hardware\.clocks_per_pair"):
         route(Tiny(), dataclasses.replace(TARGET, room=TARGET.room | {"multipliers": 0}))

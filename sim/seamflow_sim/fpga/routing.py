@@ -62,10 +62,10 @@ class Routed:
     def require_timing(self) -> None:
         report = self.report
         if not report["meets_timing"]:
-            path, clock = report["critical_path"], report["clocks"][report["tightest_clock"]]
+            path, clock = report["slowest_paths"][0], report["clocks"][report["tightest_clock"]]
             raise SeamflowError(
                 f"timing is missed: {clock['fmax_mhz']} MHz of {clock['target_mhz']:g}, "
-                f"from {path[0]['pin']} to {path[-1]['pin']}; "
+                f"from {path['source']} to {path['sink']}; "
                 "try other seeds (--seed), a slower clock (--mhz) or a smaller design"
             )
 
@@ -139,13 +139,15 @@ def route(
             advice = f"if the part is nearly full, {_REMEDIES['luts']}, or try another --seed or --placer"
             raise ToolError(f"{error}; {advice}") from error
         if pins:
-            Program(backend.packer, system).run(folder, *target.packing, "routed.txt", backend.bitstream)
-        (folder / "timing.json").write_text(json.dumps(_read_timing(folder)))
+            Program(backend.packer, system).run(folder, "routed.txt", backend.bitstream)
+        (folder / "timing.json").write_text(json.dumps(_read_timing(folder, target)))
         for bulky in ("netlist.json", "delays.sdf", "routed.txt"):
             (folder / bulky).unlink(missing_ok=True)
 
     folder = cache.folder(
-        "routes", cache.key(synthesised.name, versions, arguments, tuple(options), pins, target.packing), make
+        "routes",
+        cache.key(synthesised.name, versions, arguments, tuple(options), pins, target.block_ram_factor),
+        make,
     )
     timed = json.loads((folder / "timing.json").read_text())
     report = {
@@ -183,32 +185,31 @@ def _margin(clock: dict[str, float]) -> float:
     return clock["fmax_mhz"] / clock["target_mhz"]
 
 
-def _read_timing(folder: Path) -> dict[str, Any]:
+def _read_timing(folder: Path, target: Target) -> dict[str, Any]:
     """The rate of each clock, and the slowest paths of the one that has least to spare."""
     found = json.loads((folder / "nextpnr.json").read_text())
-    clocks = {
-        net: {
-            "fmax_mhz": math.floor(rates["achieved"] * 100) / 100,
-            "target_mhz": round(rates["constraint"], 1),
-        }
-        for net, rates in found["fmax"].items()
-    }
-    tightest = min(clocks, key=lambda net: _margin(clocks[net]))
-    edge = f"posedge {tightest}"
-    steps = next(path["path"] for path in found["critical_paths"] if path["from"] == path["to"] == edge)
     with (folder / "delays.sdf").open() as sdf:
-        period_ns = 1000 / clocks[tightest]["target_mhz"]
-        slowest = timing.slowest_paths(sdf, period_ns, _SLOW_PATHS, clocked_like=steps[-1]["to"]["cell"])
+        delays = timing.Delays(sdf, target.block_ram_factor)
+    clocks, critical, slowest = {}, {}, {}
+    for net, rates in found["fmax"].items():
+        # nextpnr wraps a net's name in those of the buffers that it passes.
+        name = net.removeprefix("$glbnet$").partition("$")[0] or net
+        edges = (f"posedge {net}", f"negedge {net}")
+        critical[name] = next(
+            path["path"] for path in found["critical_paths"] if path["from"] in edges and path["to"] in edges
+        )
+        slowest[name] = delays.slowest_paths(critical[name][-1]["to"]["cell"], 1000 / rates["constraint"])
+        mhz = rates["achieved"]
+        if target.block_ram_factor > 1:
+            mhz = min(mhz, 1000 / slowest[name][0].ns)
+        clocks[name] = {"fmax_mhz": math.floor(mhz * 100) / 100, "target_mhz": round(rates["constraint"], 1)}
 
-    def name(net: str) -> str:
-        """nextpnr wraps a net's name in those of the buffers that it passes."""
-        return net.removeprefix("$glbnet$").partition("$")[0] or net
-
-    named = {name(net): clock for net, clock in clocks.items()}
+    tightest = min(clocks, key=lambda name: _margin(clocks[name]))
+    steps = critical[tightest]
     return {
-        "fmax_mhz": named.get(_SYSTEM_CLOCK, clocks[tightest])["fmax_mhz"],
-        "clocks": named,
-        "tightest_clock": name(tightest),
+        "fmax_mhz": clocks.get(_SYSTEM_CLOCK, clocks[tightest])["fmax_mhz"],
+        "clocks": clocks,
+        "tightest_clock": tightest,
         "utilisation": {kind: use for kind, use in found["utilization"].items() if use["used"]},
         "critical_path": [
             {
@@ -219,5 +220,5 @@ def _read_timing(folder: Path) -> dict[str, Any]:
             for ns, step in zip(accumulate(step["delay"] for step in steps), steps, strict=True)
             if step is steps[-1] or step["delay"] > _CARRY_NS
         ],
-        "slowest_paths": [asdict(path) for path in slowest],
+        "slowest_paths": [asdict(path) for path in slowest[tightest][:_SLOW_PATHS]],
     }

@@ -42,12 +42,15 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
     if isinstance(design, Mapping):
         files: dict[str, str] = dict(design)
         reading = [f"read_verilog {name}" for name in files if name.endswith(".v")]
-        ram_hints: list[str] = []
+        # The mapper lets every path grow as slow as the slowest, and takes a wire for a third of its real delay.
+        # That does no harm to the core's short paths, but LiteX's would get sixteen levels of LUTs.
+        # So this is the mapper's usual script, with wires of 900 ps.
+        hints = ["scratchpad -set abc9.script +&scorr;&sweep;&dc2;&dch,-f,-r;&if,-W,900;&mfs"]
     else:
         files = {"design.il": export.rtlil(design, TOP)}
         reading = ["read_rtlil design.il"]
         # Yosys heeds no_rw_check only in Verilog. Without it each bit of a RAM's width costs two flip-flops.
-        ram_hints = ["setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i"]
+        hints = ["setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i"]
     script = [
         *reading,
         f"hierarchy -top {TOP}",
@@ -62,7 +65,7 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
         "memory_collect",
         # Amaranth zeroes every RAM, which an iCE40's single-port ones cannot do.
         "setparam -set INIT 1'bx a:ram_style=huge",
-        *ram_hints,
+        *hints,
         # The last step spends long on names for the LUTs, which nobody can read anyway.
         f"{_SYNTHESIS[family]} -top {TOP} -run :check",
         "check -assert",

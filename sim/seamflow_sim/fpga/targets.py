@@ -23,25 +23,24 @@ class Target:
     """The configuration to build, unless another is asked for."""
     pins: str | None = None
     """A board's file in `constraints`. Without one, the design is routed alone, between registers."""
-    packing: tuple[str, ...] = ()
-    """Options for the program that packs the bitstream."""
+    block_ram_factor: int = 1
+    """The routed design must also meet timing with its block RAMs this many times slower than nextpnr has them."""
 
 
 _85F = {"luts": 83640, "flip_flops": 83640, "multipliers": 156, "block_rams": 208}
 _25F = {"luts": 24288, "flip_flops": 24288, "multipliers": 28, "block_rams": 56}
 _UP5K = {"luts": 5280, "flip_flops": 5280, "multipliers": 8, "block_rams": 30, "single_port_rams": 4}
 _BG381 = "--package CABGA381 --speed"
-# The board has the 5G part, for which nextpnr's table gives block RAMs a third of the ordinary part's delays.
-# So it is routed and timed as the ordinary part, which is the same die, and packed with the 5G part's ID.
+# nextpnr's table gives the 5G part's block RAMs a third of the ordinary part's delays, which looks like an error.
 ECPIX5 = Target(
     "ecpix5",
     "LFE5UM5G-85F-8BG554",
     "ecp5",
-    "--um-85k --package CABGA554 --speed 8",
+    "--um5g-85k --package CABGA554 --speed 8",
     _85F,
     75,
     "default",
-    packing=("--compress", "--idcode", "0x81113043"),
+    block_ram_factor=3,
 )
 _TARGETS = (
     Target("ecp5-85f-8", "LFE5U-85F-8BG381", "ecp5", f"--85k {_BG381} 8", _85F, 130, "default"),
