@@ -192,9 +192,9 @@ class Layout:
         return 2 * self.result_bytes + IMAGE_SLOTS * sum(pixels) + self.record.size * scratch_pixels
 
     def _field(self, components: Bytes, marks: Bytes) -> Field:
-        codes = components[..., -1].view(np.int8).astype(np.int32)
-        for byte in reversed(range(self.record.component_bytes - 1)):
-            codes = codes << 8 | components[..., byte]
+        codes = components[..., -2:].view("<i2")[..., 0]
+        if self.record.component_bytes == 3:
+            codes = codes.astype(np.int32) << 8 | components[..., 0]
         return Field(
             flow=codes.astype(np.float32) * np.float32(self._pixels_per_code),
             lines=np.stack([marks & 1, marks & 2], axis=-1).astype(bool),
