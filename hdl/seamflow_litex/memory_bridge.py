@@ -3,7 +3,8 @@
 LiteDRAM's own AXI front end alternates between reads and writes after every burst, and has one crossbar
 port, which can wait on only one bank at a time. This one differs in two ways:
 
-- Each AXI ID has a port of its own, so one bank opens its row while another moves data.
+- Each AXI ID reads through a port of its own, and writes are dealt to two ports by bank. So one bank
+  opens its row while another moves data.
 - Reads and writes take long turns, as each change of direction idles the DRAM for a dozen clocks.
 
 It is made for this core, which sends whole words in incrementing bursts and never holds back an answer.
