@@ -1,10 +1,30 @@
 """What the two frames' gradients say about a flow field, summed over square cells of pixels."""
 
+import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair, difference, in_frame
 from seamflow.cores import in_bands
-from seamflow.planes import Motion, compiled, f32, rows_of, shifted_row
+from seamflow.grid import enlarge_labels
+from seamflow.planes import Mask, Motion, compiled, f32, rows_of, shifted_row
+
+BARE = 0.95
+"""The mean curvature of the grey levels, as a multiple of the noise, that noise alone stays below."""
+BARE_CELL, BARE_SPREAD = 4, 3.0
+"""Curvature is averaged in cells of this side, and then in a Gaussian window of this many cells."""
+RIM = 2
+"""Pixels at a reduced frame's edge, which the pyramid's filter has bent."""
+
+
+def textured(pair: Pair) -> Mask:
+    """False in wide areas where the first frame shows only noise and even shading."""
+    if min(pair.first.shape) <= 2 * RIM:
+        return np.ones(pair.first.shape, bool)
+    inner = abs(cv2.Laplacian(pair.first, -1)[RIM:-RIM, RIM:-RIM])
+    curvature = cv2.copyMakeBorder(inner, RIM, RIM, RIM, RIM, cv2.BORDER_REFLECT)
+    cells = cv2.blur(curvature, (BARE_CELL, BARE_CELL))[::BARE_CELL, ::BARE_CELL]
+    around = cv2.GaussianBlur(cells, (0, 0), BARE_SPREAD)
+    return enlarge_labels(around > BARE * pair.noise, BARE_CELL, pair.first.shape)
 
 
 def gradient_products(pair: Pair, motion: Motion, cell: int) -> np.ndarray:

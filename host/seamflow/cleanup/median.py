@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from seamflow.cleanup.matching import Pair, sample
+from seamflow.cleanup.matching import Pair, difference
 from seamflow.cleanup.trust import Assessment
 from seamflow.cores import in_bands
-from seamflow.planes import Mask, Motion, Plane, compiled, f32, shifted_row
+from seamflow.planes import Mask, Motion, Plane, added_rows, compiled, f32, shifted_row
 
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
@@ -44,7 +44,7 @@ def weighted_median(
 
     # A small object is outvoted although it is right. One pixel cannot show that, but a region can.
     overruled, loss = np.empty(visible.shape, np.uint8), np.empty_like(trust)
-    in_bands(_find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss)
+    in_bands(_find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss, most_rows=32)
     count, regions = cv2.connectedComponents(overruled, connectivity=4)
     _put_back(np.flatnonzero(overruled.view(bool)), regions.ravel(), count, loss.ravel(), detail, voted)
     return voted
@@ -130,16 +130,15 @@ def _find_overruled(
 ) -> None:
     """Mark the visible vectors that the median changed. For those, `loss` is positive if they got worse."""
     width = visible.shape[1]
+    was = difference(pair, added_rows(trend, before, top, bottom), top)
+    now = difference(pair, added_rows(trend, after, top, bottom), top)
     for y in range(top, bottom):
         for x in range(width):
             change = abs(after[0, y, x] - before[0, y, x]) + abs(after[1, y, x] - before[1, y, x])
             overruled[y, x] = visible[y, x] & (change > f32(CHANGE))
+        old, new, out = was[y - top + 1, 1:], now[y - top + 1, 1:], loss[y]
         for x in range(width):
-            if overruled[y, x]:
-                base_x, base_y, grey = f32(x) + trend[0, y, x], f32(y) + trend[1, y, x], pair.first[y, x]
-                was = abs(sample(pair.second, base_x + before[0, y, x], base_y + before[1, y, x]) - grey)
-                now = abs(sample(pair.second, base_x + after[0, y, x], base_y + after[1, y, x]) - grey)
-                loss[y, x] = now - f32(WORSE) * was - f32(SLACK) * pair.noise
+            out[x] = abs(new[x]) - f32(WORSE) * abs(old[x]) - f32(SLACK) * pair.noise
 
 
 @compiled

@@ -4,7 +4,6 @@ They run at each level of a pyramid, coarsest first. A coarse level is cheap and
 wrong areas. Each finer level starts from that, and lets the given flow win back what the coarse one blurred.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,18 +13,19 @@ from numpy.typing import NDArray
 
 from seamflow.cleanup.checks import checked
 from seamflow.cleanup.contest import Contest
-from seamflow.cleanup.levels import levels, resample
+from seamflow.cleanup.evidence import textured
+from seamflow.cleanup.levels import Level, levels, resample
 from seamflow.cleanup.matching import Pair, compare, cost_of
 from seamflow.cleanup.median import weighted_median
 from seamflow.cleanup.polish import polish
 from seamflow.cleanup.recipes import FAST, FULL, Effort, Recipe
-from seamflow.cleanup.search import searched
+from seamflow.cleanup.search import paste_matches
 from seamflow.cleanup.tiles import tile_fields
 from seamflow.cleanup.trend import confirmation, trend_of
 from seamflow.cleanup.trust import assess
 from seamflow.cores import together
-from seamflow.grid import enlarge
-from seamflow.planes import Grey, Motion, f32
+from seamflow.grid import enlarge, enlarge_labels
+from seamflow.planes import Grey, Mask, Motion, f32
 from seamflow.vfc.threads import one_blas_thread
 
 
@@ -34,6 +34,12 @@ class Estimate(NamedTuple):
 
     motion: Motion
     trend: Motion
+    visible: Mask
+
+    def enlarged(self, level: Level) -> "Estimate":
+        """As the start of the next finer level."""
+        motion, trend = (resample(field, 2 * level.grid, level) for field in (self.motion, self.trend))
+        return Estimate(motion, trend, enlarge_labels(self.visible, 2, level.first.shape))
 
 
 def clean(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1) -> NDArray[np.float32]:
@@ -52,47 +58,52 @@ def follow_recipe(
 ) -> NDArray[np.float32]:
     given = checked(first, second, flow, grid)
     pyramid = levels(first, second, finest_grid)
-    above: Estimate | None = None
+    estimate: Estimate | None = None
     for depth, level in reversed(list(enumerate(pyramid))):
         effort = recipe[min(depth, len(recipe) - 1)]
-        own = resample(given, grid, level)
-        if above is None:
-            estimate, challenger = Estimate(own, np.zeros_like(own)), None
-        else:
-            estimate, challenger = Estimate(*(resample(field, 2 * level.grid, level) for field in above)), own
-        pair = compare(level.first, level.second, estimate.motion, level.grid)
-        estimate = _round(pair, estimate, effort, challenger, effort.search)
-        for _ in range(1, effort.rounds):
-            estimate = _round(pair, estimate, effort, challenger=None, search=False)
-        above = estimate
+        estimate = _clean_level(level, estimate, resample(given, grid, level), effort)
+    assert estimate is not None
     cleaned = np.asarray(cv2.merge(list(estimate.motion)), f32)
     cleaned *= finest_grid
     return cleaned
 
 
+def _clean_level(level: Level, above: Estimate | None, given: Motion, effort: Effort) -> Estimate:
+    if above is None:
+        estimate = Estimate(given.copy(), np.zeros_like(given), np.ones(level.first.shape, bool))
+    else:
+        estimate = above.enlarged(level)
+    pair = compare(level.first, level.second, estimate.motion, level.grid)
+    if effort.search:
+        paste_matches(pair, estimate.motion, estimate.visible, given, effort.search)
+    # At the frame's size, noise moves the flow by too little to matter.
+    worth_polishing = textured(pair) if level.grid > 1 else None
+    estimate = _round(pair, estimate, effort, worth_polishing, challengers=[given])
+    for _ in range(1, effort.rounds):
+        estimate = _round(pair, estimate, effort, worth_polishing, challengers=[])
+    return estimate
+
+
 def _round(
-    pair: Pair, estimate: Estimate, effort: Effort, challenger: Motion | None, search: bool
+    pair: Pair, estimate: Estimate, effort: Effort, worth_polishing: Mask | None, challengers: list[Motion]
 ) -> Estimate:
     """Run each step once. They work on the detail, which is the flow less its trend."""
-    motion, trend = estimate
+    motion, trend, _ = estimate
     if effort.cell is not None:
         confirmed = confirmation(pair, motion, effort.cell)
         trend = trend_of(motion, confirmed, effort.cell)
 
     contest = Contest(pair, trend, motion - trend, cost_of(pair, motion))
-    if challenger is not None:
+    for challenger in challengers:
         contest.offer(challenger - trend)
-    proposers: list[Callable[[], Motion]] = []
     if effort.cell is not None:
         weights = enlarge(confirmed, effort.cell, pair.first.shape)
-        proposers += [partial(tile_fields, contest.detail, weights, tiling) for tiling in effort.tilings]
-    if search:
-        proposers.append(lambda: searched(pair, contest.detail + trend) - trend)
-    for candidate in together(proposers):
-        contest.offer(candidate)
+        for fields in together([partial(tile_fields, contest.detail, weights, t) for t in effort.tilings]):
+            contest.offer(fields)
     for reach in effort.reaches:
         contest.offer_neighbours(reach)
 
     assessment = assess(pair, contest.detail + trend)
     detail = weighted_median(pair, trend, contest.detail, assessment, effort.median_steps)
-    return Estimate(polish(pair, trend, detail, assessment.visible, effort.network), trend)
+    measured = assessment.visible if worth_polishing is None else assessment.visible & worth_polishing
+    return Estimate(polish(pair, trend, detail, measured, effort.network), trend, assessment.visible)

@@ -11,7 +11,7 @@ import numpy as np
 
 from seamflow.cleanup.matching import Pair, spline_warp
 from seamflow.cores import in_bands
-from seamflow.planes import Mask, Motion, Plane, compiled, copy_row, f32, repeat_edges, rows_of
+from seamflow.planes import Mask, Motion, Plane, added_rows, compiled, copy_row, f32, repeat_edges, rows_of
 
 SMALL_MISMATCH = 0.1
 """Pixels. Below this the penalty on a mismatch is quadratic."""
@@ -58,13 +58,11 @@ def _polish(
     halo = network.sweeps + 2  # each sweep carries a change one row, and the derivatives reach two
     start, stop = max(top - halo, 0), min(bottom + halo, height)
 
-    motion, flow = rows_of(trend, start, stop), np.empty((2, stop - start + 2, width + 2), f32)
+    motion = added_rows(trend, detail, start, stop)
+    flow = np.empty((2, stop - start + 2, width + 2), f32)
     for part in range(2):
         for y in range(start, stop):
-            row, given = motion[part, y - start], detail[part, y]
-            for x in range(width):
-                row[x] += given[x]
-            copy_row(given, flow[part, y - start + 1, 1:-1])
+            copy_row(detail[part, y], flow[part, y - start + 1, 1:-1])
         repeat_edges(flow[part], 1)
 
     first = pair.first[start:stop]

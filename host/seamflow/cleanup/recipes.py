@@ -20,8 +20,8 @@ class Effort:
     """The spacing of the vectors that the trend is fitted to. None keeps the trend of the level above."""
     tilings: tuple[Tiling, ...] = ()
     """The grids of FastVFC fields. Their samples are weighed on cells, so they need a `cell`."""
-    search: bool = False
-    """Whether the first round searches for small fast objects."""
+    search: int = 0
+    """How far to search for small fast objects. 0 is not at all."""
     rounds: int = 1
     """How many times the steps are run."""
 
@@ -35,22 +35,22 @@ COARSE = Network(smoothness=1.0, small_step=0.05, texture=0.3, sweeps=24)
 """Supple, and attentive to faint texture: the coarse levels have to undo large errors."""
 
 FULL: Recipe = (
-    Effort(FINE, reaches=(10, 3), median_steps=(8, 3, 1), search=True),
+    Effort(FINE, reaches=(10, 3), median_steps=(8, 3, 1), search=32),
     Effort(
         MIDDLE,
         reaches=(10, 3),
         median_steps=(4, 1),
         cell=8,
         tilings=(Tiling(96, 0), Tiling(40, 20)),
-        search=True,
+        search=16,
     ),
     Effort(
-        COARSE, reaches=(16, 5), median_steps=(3, 1), cell=4, tilings=(Tiling(48, 0),), search=True, rounds=2
+        COARSE, reaches=(16, 5), median_steps=(3, 1), cell=4, tilings=(Tiling(48, 0),), search=16, rounds=2
     ),
     Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), cell=4, tilings=(Tiling(32, 0),), rounds=2),
 )
 FAST: Recipe = (
     Effort(MIDDLE._replace(sweeps=16), reaches=(4,), median_steps=(4, 1)),
-    Effort(COARSE, reaches=(10,), median_steps=(2,), cell=4, tilings=(Tiling(48, 0),), search=True),
+    Effort(COARSE, reaches=(10,), median_steps=(2,), cell=4, tilings=(Tiling(48, 0),), search=16),
     Effort(COARSE, reaches=(6,), median_steps=(2,), cell=4, tilings=(Tiling(32, 0),)),
 )

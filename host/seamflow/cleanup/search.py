@@ -1,18 +1,20 @@
 """A candidate for what a pyramid loses: small things that move farther than their own size."""
 
-import cv2
+from functools import partial
+
 import numpy as np
 
 from seamflow.cleanup.matching import MARGIN, Pair, difference
-from seamflow.cleanup.trust import assess
-from seamflow.planes import Motion, Plane, compiled, f32
+from seamflow.cores import in_bands, together
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, rows_of
 
-STRIDE, RADIUS = 4, 4
-"""Pixels: the distance between patches, and half of a patch's side."""
-REACH = 20
-"""Pixels that the search looks aside from a patch's present vector."""
-SHARE = 0.02
-"""Of the patches, the most that are searched: those that match worst."""
+CELL = 4
+"""Pixels. A patch is 2x2 cells, and there is one at each cell."""
+PATCH = 2 * CELL
+SHARE, FEW = 0.015, 24
+"""The patches that match worst are searched: this share of them, and FEW more."""
+BATCH = 64
+"""Patches that a thread searches at a time."""
 POOR = 3.0
 """A patch is searched only if its mean difference is above this multiple of the noise."""
 BETTER = 0.4
@@ -25,32 +27,50 @@ Stripes and edges match in many places, and one of those will be better than the
 NO_MATCH = 1e9
 
 
-def searched(pair: Pair, motion: Motion) -> Motion:
-    """`motion`, but with the best match nearby in the patches where that is far better."""
-    differences = abs(difference(pair, motion, 0)[1:-1, 1:-1]) * assess(pair, motion).visible
-    present = cv2.blur(differences, (2 * RADIUS, 2 * RADIUS))[::STRIDE, ::STRIDE].copy()
-    worst = present > max(np.quantile(present, 1 - SHARE), POOR * pair.noise)
-    found = motion.copy()
-    _search(pair, motion, np.argwhere(worst) * STRIDE, BETTER * present[worst], found)
-    return found
+def paste_matches(pair: Pair, motion: Motion, visible: Mask, canvas: Motion, reach: int) -> None:
+    """Search `reach` pixels aside from `motion` where it matches worst. Write far better matches on `canvas`."""
+    height, width = visible.shape
+    if min(height, width) < PATCH:
+        return
+    cells = np.zeros((height // CELL, width // CELL), f32)
+    in_bands(_sum_differences, (len(cells), width * CELL), pair, motion, visible, cells, most_rows=16)
+    present = (cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]) / PATCH**2
+    share = min(SHARE + FEW / present.size, 1)
+    worst = present > max(np.quantile(present, 1 - share), POOR * pair.noise)
+    corners, to_beat = np.argwhere(worst) * CELL, BETTER * present[worst]
+
+    matches = np.empty((len(corners), 3), f32)
+    batches = (np.s_[start : start + BATCH] for start in range(0, len(corners), BATCH))
+    together([partial(_search, pair, motion, corners[batch], reach, matches[batch]) for batch in batches])
+    better = matches[:, 2] < to_beat
+    for (top, left), match in zip(corners[better], matches[better], strict=True):
+        canvas[:, top : top + PATCH, left : left + PATCH] = match[:2, None, None]
 
 
 @compiled
-def _search(pair: Pair, motion: Motion, centres: np.ndarray, to_beat: np.ndarray, found: Motion) -> None:
-    height, width = pair.first.shape
-    for n in range(len(centres)):
-        y, x = centres[n, 0], centres[n, 1]
-        left, top = max(x - RADIUS, 0), max(y - RADIUS, 0)
-        right, bottom = min(x + RADIUS, width), min(y + RADIUS, height)
-        patch = pair.first[top:bottom, left:right]
-        if not _has_corner(patch):
-            continue
-        u, v = round(motion[0, y, x]), round(motion[1, y, x])
-        differences = _differences(patch, pair.second, left + u + MARGIN, top + v + MARGIN)
-        aside_x, aside_y, least = _lowest_point(differences)
-        if least < to_beat[n]:
-            found[0, top:bottom, left:right] = u + aside_x
-            found[1, top:bottom, left:right] = v + aside_y
+def _sum_differences(top: int, bottom: int, pair: Pair, motion: Motion, visible: Mask, cells: Plane) -> None:
+    """Add up the differences of each cell's visible pixels. A hidden pixel has no match to find."""
+    start, stop = top * CELL, bottom * CELL
+    differences = difference(pair, rows_of(motion, start, stop), start)
+    for y in range(start, stop):
+        row, seen, sums = differences[y - start + 1, 1:], visible[y], cells[y // CELL]
+        for column in range(len(sums)):
+            for x in range(column * CELL, (column + 1) * CELL):
+                sums[column] += abs(row[np.uint64(x)]) * f32(seen[np.uint64(x)])
+
+
+@compiled
+def _search(pair: Pair, motion: Motion, corners: np.ndarray, reach: int, matches: Plane) -> None:
+    """Fill a row of `matches` for each patch: the best u and v, and the mean difference there."""
+    for n in range(len(corners)):
+        top, left = corners[n, 0], corners[n, 1]
+        patch = pair.first[top : top + PATCH, left : left + PATCH]
+        matches[n, 2] = NO_MATCH
+        if _has_corner(patch):
+            u, v = round(motion[0, top + CELL, left + CELL]), round(motion[1, top + CELL, left + CELL])
+            differences = _differences(patch, pair.second, left + u + MARGIN, top + v + MARGIN, reach)
+            aside_x, aside_y, least = _lowest_point(differences)
+            matches[n, 0], matches[n, 1], matches[n, 2] = u + aside_x, v + aside_y, least
 
 
 @compiled
@@ -65,35 +85,41 @@ def _has_corner(patch: Plane) -> bool:
 
 
 @compiled
-def _differences(patch: Plane, image: Plane, left: int, top: int) -> Plane:
-    """The mean difference with the patch at each place within REACH of (left, top). NO_MATCH is outside."""
-    rows, columns = patch.shape
-    means = np.full((2 * REACH + 1, 2 * REACH + 1), f32(NO_MATCH))
-    first_x, last_x = max(left - REACH, 0), min(left + REACH, image.shape[1] - columns)
-    first_y, last_y = max(top - REACH, 0), min(top + REACH, image.shape[0] - rows)
-    sums = np.empty(max(last_x - first_x + 1, 0), f32)
-    for place_y in range(first_y, last_y + 1):
+def _differences(patch: Plane, image: Plane, left: int, top: int, reach: int) -> Plane:
+    """The mean difference with the patch at each place within `reach` of (left, top). NO_MATCH is outside."""
+    means = np.full((2 * reach, 2 * reach), f32(NO_MATCH))
+    first_x, end_x = max(left - reach, 0), min(left + reach, image.shape[1] - PATCH + 1)
+    first_y, end_y = max(top - reach, 0), min(top + reach, image.shape[0] - PATCH + 1)
+    if first_x >= end_x:
+        return means
+    for place_y in range(first_y, end_y):
+        sums = means[place_y - top + reach, first_x - left + reach : end_x - left + reach]
         sums[:] = 0
-        for y in range(rows):
-            for x in range(columns):
-                grey, start = patch[y, x], np.uint64(first_x + x)
-                for n in range(len(sums)):
-                    sums[n] += abs(image[np.uint64(place_y + y), start + np.uint64(n)] - grey)
-        for n in range(len(sums)):
-            means[place_y - top + REACH, first_x - left + REACH + n] = sums[n] / patch.size
+        for y in range(PATCH):
+            greys, row = patch[y], image[place_y + y, first_x:]
+            for n in range(len(sums)):
+                total = f32(0)
+                for x in range(PATCH):
+                    total += abs(row[np.uint64(n + x)] - greys[x])
+                sums[n] += total / f32(PATCH**2)
     return means
 
 
 @compiled
 def _lowest_point(differences: Plane) -> tuple[float, float, float]:
     """Where the least difference lies from the middle, by a V through three values each way; and its value."""
-    y, x = divmod(differences.argmin(), len(differences))
-    if not (0 < x < 2 * REACH and 0 < y < 2 * REACH):
+    side = len(differences)
+    x, y, here = 0, 0, f32(NO_MATCH)
+    for row in range(side):
+        for column in range(side):
+            if differences[row, column] < here:
+                x, y, here = column, row, differences[row, column]
+    if not (0 < x < side - 1 and 0 < y < side - 1):
         return 0.0, 0.0, NO_MATCH
-    here, west, east = differences[y, x], differences[y, x - 1], differences[y, x + 1]
+    west, east = differences[y, x - 1], differences[y, x + 1]
     north, south = differences[y - 1, x], differences[y + 1, x]
     if min(west, east, north, south) == here or max(west, east, north, south) == NO_MATCH:
         return 0.0, 0.0, NO_MATCH
     across = (west - east) / (2 * (max(west, east) - here))
     down = (north - south) / (2 * (max(north, south) - here))
-    return x - REACH + across, y - REACH + down, here
+    return x - side // 2 + across, y - side // 2 + down, here
