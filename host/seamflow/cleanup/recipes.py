@@ -41,7 +41,7 @@ FULL: Recipe = (
         reaches=(10, 3),
         median_steps=(4, 1),
         cell=8,
-        tilings=(Tiling(96, 0), Tiling(40, 20)),
+        tilings=(Tiling(64, 0),),
         search=16,
     ),
     Effort(

@@ -18,8 +18,8 @@ from seamflow.planes import Motion, Plane, f32
 
 SPREAD = 10.0
 """Pixels: the standard deviation of the window that slopes are averaged over."""
-TOLERANCES = (0.1, 0.05)
-"""Pixels a pixel. In each round of averaging, a slope this far from the last mean has a quarter of the say."""
+TOLERANCE = 0.05
+"""Pixels a pixel. A slope this far from the median of those around it has a quarter of the say."""
 SPARSE = 0.003
 """Where the mean say in a window is below this, the mean of a wider window takes over."""
 FAINT = 0.2
@@ -49,12 +49,10 @@ def trend_of(motion: Motion, confirmed: Plane, cell: int) -> Motion:
     ends[-1], ends[:, -1] = 0, 0
     say = ends**2
 
-    mean = np.zeros_like(steps)
-    for tolerance in TOLERANCES:
-        deviation = steps - mean
-        unusual = np.einsum("yxk,yxk->yx", deviation, deviation) / f32(tolerance * cell) ** 2
-        weights = cv2.merge([say / (1 + unusual) ** 2] * 4)
-        mean = _spread(steps * weights, weights, SPREAD / cell)
+    deviation = steps - cv2.medianBlur(steps, 5)
+    unusual = np.einsum("yxk,yxk->yx", deviation, deviation) / f32(TOLERANCE * cell) ** 2
+    weights = cv2.merge([say / (1 + unusual) ** 2] * 4)
+    mean = _spread(steps * weights, weights, SPREAD / cell)
 
     trend = np.empty_like(motion)
     for part in range(2):

@@ -15,6 +15,7 @@ from seamflow.vfc.bases import BETA, Array, Basis, FullBasis, eigen_basis, spars
 from seamflow.vfc.em import Consensus, Mixture, consensus
 from seamflow.vfc.field import VectorField, finite_array
 from seamflow.vfc.threads import one_blas_thread
+from seamflow.vfc.wild import without_wild
 from seamflow_golden.errors import InputError
 
 METHODS = ("fast", "full", "sparse")
@@ -58,12 +59,7 @@ def fit(
     `method` is "fast" (FastVFC), "full" (VFC) or "sparse" (SparseVFC).
     """
     positions, vectors = _samples(positions=positions, vectors=vectors)
-    source, target = _Units.of(positions), _Units.of(vectors)
-    scaled = target.scaled(vectors)
-    options.setdefault("a", max(Mixture.outlier_volume, float(np.ptp(scaled, axis=0).prod())))
-    return _solve(
-        source.scaled(positions), scaled, method, _Mapping(source, target, matches=False), **options
-    )
+    return without_wild(partial(_fit, method=method, options=options), positions, vectors)
 
 
 def match(
@@ -74,6 +70,18 @@ def match(
     The field is the displacement: a point of the first set lands on `point + field(point)`.
     """
     points_a, points_b = _samples(points_a=points_a, points_b=points_b)
+    return without_wild(partial(_match, method=method, options=options), points_a, points_b)
+
+
+def _fit(positions: Array, vectors: Array, method: str, options: Options) -> VectorField:
+    source, target = _Units.of(positions), _Units.of(vectors)
+    scaled = target.scaled(vectors)
+    defaults = Options(a=max(Mixture.outlier_volume, float(np.ptp(scaled, axis=0).prod())))
+    mapping = _Mapping(source, target, matches=False)
+    return _solve(source.scaled(positions), scaled, method, mapping, **(defaults | options))
+
+
+def _match(points_a: Array, points_b: Array, method: str, options: Options) -> VectorField:
     source, target = _Units.of(points_a), _Units.of(points_b)
     start, end = source.scaled(points_a), target.scaled(points_b)
     return _solve(start, end - start, method, _Mapping(source, target, matches=True), **options)
