@@ -110,7 +110,7 @@ def clean_flow(
 
         given = given[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
     field = Field(given, np.zeros(given.shape, bool), known.astype(np.float32))
-    return Result(before, after, field, True, Segmenter(least_area), 0)
+    return Result(before, after, field, True, Segmenter(least_area), 0, foreign=True)
 
 
 def dynamics(first: Picture, second: Picture, config: Config | None = None, **options: Any) -> "Trajectory":

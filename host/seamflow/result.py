@@ -44,7 +44,9 @@ class Result:
         clean: Cleaning,
         segmenter: Segmenter,
         index: int,
+        foreign: bool = False,
     ) -> None:
+        """A `foreign` field is not an engine's, and its confidence only says which vectors were given."""
         self.first, self.second = first, second
         """(H, W): the frames, as the engine saw them."""
         self.index = index
@@ -64,6 +66,7 @@ class Result:
         elif clean:
             self.working_flow, self.working_grid = cleanup.clean(first, second, field.flow, field.grid), 1
         self._field, self._cleaned, self._segmenter = field, bool(clean), segmenter
+        self._foreign = foreign
 
     def __repr__(self) -> str:
         return f"<Result of pair {self.index}, {self.first.shape[1]}x{self.first.shape[0]}>"
@@ -98,8 +101,9 @@ class Result:
         """(H, W), from 0 to 1: how far to trust `flow`."""
         if not self._cleaned:
             return self.raw_confidence
+        engine = None if self._foreign else self._field
         return self._enlarged(
-            cleanup.confidence(self.first, self.second, self.working_flow, self.working_grid)
+            cleanup.confidence(self.first, self.second, self.working_flow, self.working_grid, engine)
         )
 
     @property

@@ -1,12 +1,14 @@
 """What the two frames' gradients say about a flow field, summed over square cells of pixels."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair, difference, in_frame
 from seamflow.cores import in_bands
 from seamflow.grid import enlarge_labels
-from seamflow.planes import Mask, Motion, compiled, f32, rows_of, shifted_row
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, rows_of, shifted_row
 
 BARE = 0.95
 """The mean curvature of the grey levels, as a multiple of the noise, that noise alone stays below."""
@@ -14,6 +16,20 @@ BARE_CELL, BARE_SPREAD = 4, 3.0
 """Curvature is averaged in cells of this side, and then in a Gaussian window of this many cells."""
 RIM = 2
 """Pixels at a reduced frame's edge, which the pyramid's filter has bent."""
+
+
+class Products(NamedTuple):
+    """Means over each cell, in squared grey levels a pixel.
+
+    The first three are products of the first frame's gradient with the warped second's. Noise differs
+    between the frames and cancels in them, so they measure the texture that the frames share.
+    """
+
+    xx: Plane
+    xy: Plane
+    yy: Plane
+    mismatch: Plane
+    """The square of the difference between the two gradients."""
 
 
 def textured(pair: Pair) -> Mask:
@@ -27,17 +43,13 @@ def textured(pair: Pair) -> Mask:
     return enlarge_labels(around > BARE * pair.noise, BARE_CELL, pair.first.shape)
 
 
-def gradient_products(pair: Pair, motion: Motion, cell: int) -> np.ndarray:
-    """(h, w, 6): two tensors for each cell, as the mean xx, xy and yy products of two gradients.
-
-    The first is of the first frame's gradient with the warped second's. Noise differs between the frames
-    and cancels in it, so it measures the texture that they share. The second is of their difference with
-    itself. A vector that leaves the frame shares nothing. Cell (x, y) is centred near pixel (cell x, cell y).
-    """
+def gradient_products(pair: Pair, motion: Motion, cell: int) -> Products:
+    """Cell (x, y) is centred near pixel (cell x, cell y). A vector that leaves the frame shares nothing."""
     height, width = pair.first.shape
-    products = np.empty((-(-height // cell), -(-width // cell), 6), f32)
-    in_bands(_products, (len(products), width * cell), pair, motion, cell, products, most_rows=64 // cell)
-    return products
+    rows, columns = -(-height // cell), -(-width // cell)
+    products = np.empty((4, rows, columns), f32)
+    in_bands(_products, (rows, width * cell), pair, motion, cell, products, most_rows=64 // cell)
+    return Products(*products)
 
 
 @compiled
@@ -45,7 +57,7 @@ def _products(top: int, bottom: int, pair: Pair, motion: Motion, cell: int, prod
     height, width = pair.first.shape
     start, stop = max(top * cell - cell // 2 - 1, 0), min(bottom * cell - cell // 2 + 1, height)
     differences = difference(pair, rows_of(motion, start, stop), start)
-    sums, slopes, here = np.empty((6, width), f32), np.empty((4, width), f32), np.empty(width + 2, f32)
+    sums, slopes, here = np.empty((4, width), f32), np.empty((4, width), f32), np.empty(width + 2, f32)
     ax, ay, dx, dy = slopes[0], slopes[1], slopes[2], slopes[3]
     for row in range(top, bottom):
         sums[:] = 0
@@ -61,15 +73,16 @@ def _products(top: int, bottom: int, pair: Pair, motion: Motion, cell: int, prod
                 dy[x] = seen * f32(0.5) * (window[2, x + 1] - window[0, x + 1]) - (f32(1) - seen) * ay[x]
             for entry, (i, j) in enumerate(((0, 0), (0, 1), (1, 1))):
                 a_i, a_j, d_i, d_j = slopes[i], slopes[j], slopes[2 + i], slopes[2 + j]
-                shared, unshared = sums[entry], sums[3 + entry]
+                shared = sums[entry]
                 for x in range(width):
                     shared[x] += a_i[x] * a_j[x] + f32(0.5) * (a_i[x] * d_j[x] + a_j[x] * d_i[x])
-                for x in range(width):
-                    unshared[x] += d_i[x] * d_j[x]
-        for column in range(products.shape[1]):
-            left, right = max(column * cell - cell // 2, 0), min((column + 1) * cell - cell // 2, width)
-            for entry in range(6):
+            for x in range(width):
+                sums[3, x] += dx[x] * dx[x] + dy[x] * dy[x]
+        for entry in range(4):
+            for column in range(products.shape[2]):
                 total = f32(0)
-                for x in range(left, right):
+                for x in range(
+                    max(column * cell - cell // 2, 0), min((column + 1) * cell - cell // 2, width)
+                ):
                     total += sums[entry, np.uint64(x)]
-                products[row, column, entry] = total / f32(cell * cell)
+                products[entry, row, column] = total / f32(cell * cell)

@@ -44,7 +44,9 @@ def weighted_median(
 
     # A small object is outvoted although it is right. One pixel cannot show that, but a region can.
     overruled, loss = np.empty(visible.shape, np.uint8), np.empty_like(trust)
-    in_bands(_find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss, most_rows=32)
+    in_bands(
+        _find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss, most_rows=32
+    )
     count, regions = cv2.connectedComponents(overruled, connectivity=4)
     _put_back(np.flatnonzero(overruled.view(bool)), regions.ravel(), count, loss.ravel(), detail, voted)
     return voted

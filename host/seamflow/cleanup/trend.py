@@ -32,7 +32,7 @@ def confirmation(pair: Pair, motion: Motion, cell: int) -> Plane:
     It is near 0 where they show different things, and also where they show only noise or nothing.
     """
     products = gradient_products(pair, motion, cell)
-    shared, unshared = products[..., 0] + products[..., 2], products[..., 3] + products[..., 5]
+    shared, unshared = products.xx + products.yy, products.mismatch
     if cell < 8:
         shared, unshared = (cv2.GaussianBlur(plane, (3, 3), 2.5 / cell) for plane in (shared, unshared))
     shared = 2 * np.maximum(shared, 0)
@@ -73,14 +73,14 @@ def _spread(weighted: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarr
     """The weighted mean in a Gaussian window. Ever wider windows fill in where the weights are small."""
     height, width, _ = weights.shape
     if max(height, width) <= 4:
-        return np.broadcast_to(weighted.sum((0, 1)) / (weights.sum((0, 1)) + f32(1e-4)), weighted.shape)
+        return np.full_like(weighted, weighted.sum((0, 1)) / (weights.sum((0, 1)) + f32(1e-4)))
     smaller = (width + 3) // 4, (height + 3) // 4
     sums = [
         cv2.GaussianBlur(plane, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
         for plane in (weighted, weights)
     ]
     wider = _spread(*(cv2.resize(plane, smaller) for plane in sums), sigma)
-    wider = cv2.resize(np.ascontiguousarray(wider), (width, height))
+    wider = cv2.resize(wider, (width, height))
     return (sums[0] + f32(SPARSE) * wider) / (sums[1] + f32(SPARSE))
 
 
