@@ -113,3 +113,11 @@ def box_mean(plane: Plane) -> Plane:
         for x in range(width):
             out[x] = (columns[x] + columns[x + 1] + columns[x + 2]) * f32(1 / 9)
     return means
+
+
+def interleaved(motion: Motion, scale: float) -> NDArray[np.float32]:
+    """(2, H, W) to (H, W, 2), times `scale`."""
+    pairs = np.asarray(cv2.merge(list(motion)), f32)
+    if scale != 1:
+        pairs *= scale
+    return pairs

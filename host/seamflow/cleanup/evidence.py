@@ -31,6 +31,16 @@ class Products(NamedTuple):
     mismatch: Plane
     """The square of the difference between the two gradients."""
 
+    def pooled(self, sigma: float) -> "Products":
+        """The means in a Gaussian window, whose standard deviation is in cells."""
+        return Products(*(cv2.GaussianBlur(plane, (0, 0), sigma) for plane in self))
+
+    def extremes(self) -> tuple[Plane, Plane]:
+        """The shared texture in its weakest and in its strongest direction."""
+        middle = (self.xx + self.yy) / 2
+        half_gap = np.sqrt(((self.xx - self.yy) / 2) ** 2 + self.xy**2)
+        return np.maximum(middle - half_gap, 0), np.maximum(middle + half_gap, 0)
+
 
 def textured(pair: Pair) -> Mask:
     """False in wide areas where the first frame shows only noise and even shading."""

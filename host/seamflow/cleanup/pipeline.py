@@ -7,7 +7,6 @@ wrong areas. Each finer level starts from that, and lets the given flow win back
 from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +17,7 @@ from seamflow.cleanup.levels import Level, levels, resample
 from seamflow.cleanup.matching import Pair, compare, cost_of
 from seamflow.cleanup.median import weighted_median
 from seamflow.cleanup.polish import polish
+from seamflow.cleanup.proof import prove, restore
 from seamflow.cleanup.recipes import FAST, FULL, Effort, Recipe
 from seamflow.cleanup.search import paste_matches
 from seamflow.cleanup.tiles import tile_fields
@@ -25,7 +25,7 @@ from seamflow.cleanup.trend import confirmation, trend_of
 from seamflow.cleanup.trust import assess
 from seamflow.cores import together
 from seamflow.grid import enlarge, enlarge_labels
-from seamflow.planes import Grey, Mask, Motion, f32
+from seamflow.planes import Grey, Mask, Motion, interleaved
 from seamflow.vfc.threads import one_blas_thread
 
 
@@ -35,6 +35,10 @@ class Estimate(NamedTuple):
     motion: Motion
     trend: Motion
     visible: Mask
+
+    @classmethod
+    def start(cls, given: Motion) -> "Estimate":
+        return cls(given.copy(), np.zeros_like(given), np.ones(given.shape[1:], bool))
 
     def enlarged(self, level: Level) -> "Estimate":
         """As the start of the next finer level."""
@@ -58,22 +62,23 @@ def follow_recipe(
 ) -> NDArray[np.float32]:
     given = checked(first, second, flow, grid)
     pyramid = levels(first, second, finest_grid)
-    estimate: Estimate | None = None
+    finest_given = resample(given, grid, pyramid[0])
+    finest_pair = compare(pyramid[0].first, pyramid[0].second, finest_given, finest_grid)
+    proof = prove(finest_pair, finest_given, finest_grid)
+
+    estimate = Estimate.start(resample(given, grid, pyramid[-1]))
     for depth, level in reversed(list(enumerate(pyramid))):
-        effort = recipe[min(depth, len(recipe) - 1)]
-        estimate = _clean_level(level, estimate, resample(given, grid, level), effort)
-    assert estimate is not None
-    cleaned = np.asarray(cv2.merge(list(estimate.motion)), f32)
-    cleaned *= finest_grid
-    return cleaned
+        own = resample(given, grid, level) if depth else finest_given
+        if level is not pyramid[-1]:
+            estimate = estimate.enlarged(level)
+            restore(estimate.motion, own, level.grid, proof)
+        pair = compare(level.first, level.second, estimate.motion, level.grid) if depth else finest_pair
+        estimate = _clean_level(pair, level, estimate, own, recipe[min(depth, len(recipe) - 1)])
+    return interleaved(estimate.motion, finest_grid)
 
 
-def _clean_level(level: Level, above: Estimate | None, given: Motion, effort: Effort) -> Estimate:
-    if above is None:
-        estimate = Estimate(given.copy(), np.zeros_like(given), np.ones(level.first.shape, bool))
-    else:
-        estimate = above.enlarged(level)
-    pair = compare(level.first, level.second, estimate.motion, level.grid)
+def _clean_level(pair: Pair, level: Level, estimate: Estimate, given: Motion, effort: Effort) -> Estimate:
+    """`given` challenges the estimate, and is overwritten."""
     if effort.search:
         paste_matches(pair, estimate.motion, estimate.visible, given, effort.search)
     # At the frame's size, noise moves the flow by too little to matter.

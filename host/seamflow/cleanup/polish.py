@@ -24,6 +24,12 @@ BAND = 180
 """Rows. Shorter bands repeat more work in their halos, and taller ones fall out of the cache."""
 ANCHOR = 1e-6
 """A pull towards the given vector, for a pixel that has neither texture nor links."""
+BASELINE = 4
+"""Pixels over which the flow's usual step is measured."""
+SMALL_PER_USUAL, MOST_WIDENING = 2.0, 10.0
+"""A network's small step widens to this multiple of the usual step, but by no more than this factor."""
+STIFFENING = 0.3
+"""That weakens the links, so the smoothness rises by this power of the same factor."""
 
 
 class Network(NamedTuple):
@@ -38,9 +44,28 @@ class Network(NamedTuple):
 
 def polish(pair: Pair, trend: Motion, detail: Motion, visible: Mask, network: Network) -> Motion:
     """The polished flow, with the trend added back."""
+    network = _suited(network, detail)
     polished = np.empty_like(detail)
     in_bands(_polish, visible.shape, pair, trend, detail, visible, network, polished, most_rows=BAND)
     return polished
+
+
+def _suited(network: Network, detail: Motion) -> Network:
+    """Flow that changes everywhere, as a fluid's does, gets links that do not cut it into terraces."""
+    height, width = detail.shape[1:]
+    if min(height, width) <= BASELINE:
+        return network
+    stride = max(BASELINE, min(height, width) // 40)
+    here = detail[:, :-BASELINE:stride, :-BASELINE:stride]
+    right, below = (
+        detail[:, :-BASELINE:stride, BASELINE::stride],
+        detail[:, BASELINE::stride, :-BASELINE:stride],
+    )
+    usual_step = float(np.median((abs(right - here) + abs(below - here)).sum(0))) / BASELINE
+    factor = min(max(SMALL_PER_USUAL * usual_step / network.small_step, 1), MOST_WIDENING)
+    return network._replace(
+        small_step=network.small_step * factor, smoothness=network.smoothness * factor**STIFFENING
+    )
 
 
 @compiled

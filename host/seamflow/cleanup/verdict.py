@@ -74,10 +74,9 @@ def _prepared(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int) 
 
 def _fixes_both_components(products: Products) -> Plane:
     """Near 0 on a straight edge or stripes, which show no motion along themselves, and on a bare wall."""
-    xx, xy, yy, mismatch = (_mean(plane, APERTURE_WINDOW) for plane in products)
-    middle, half_gap = (xx + yy) / 2, np.sqrt(((xx - yy) / 2) ** 2 + xy**2)
-    weakest, strongest = np.maximum(middle - half_gap, 0), np.maximum(middle + half_gap, 0)
-    return _gate(weakest / (OVER_MISMATCH * mismatch + OVER_STRONGEST * strongest))
+    pooled = products.pooled(APERTURE_WINDOW)
+    weakest, strongest = pooled.extremes()
+    return _gate(weakest / (OVER_MISMATCH * pooled.mismatch + OVER_STRONGEST * strongest))
 
 
 def _bend(motion: Motion) -> Plane:
