@@ -1,9 +1,12 @@
 """What the clean-up asks of its input."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from seamflow.planes import Grey, Motion, f32
+from seamflow.cores import together
+from seamflow.planes import Grey, Motion, Plane, f32
 from seamflow_golden.errors import InputError
 
 LARGEST = 32_000
@@ -22,9 +25,15 @@ def checked(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int) ->
     for name, array, shape in (("second frame", second, size), ("flow", flow, flow_shape)):
         if array.shape != shape:
             raise InputError(f"the {name} must have shape {shape} to fit the first frame, not {array.shape}")
-    lowest, highest = flow.min(), flow.max()
+    motion = np.empty((2, *flow_shape[:2]), f32)
+    together([partial(_convert, flow[..., part], grid, motion[part]) for part in range(2)])
+    return motion
+
+
+def _convert(component: NDArray[np.floating], grid: int, plane: Plane) -> None:
+    np.multiply(component, 1 / grid, out=plane, dtype=f32)
+    lowest, highest = plane.min(), plane.max()
     if not (np.isfinite(lowest) and np.isfinite(highest)):
         raise InputError("the flow has NaN or infinite vectors")
     if max(-lowest, highest) > LARGEST:
-        flow = flow.clip(-LARGEST, LARGEST)
-    return np.multiply(flow.transpose(2, 0, 1), 1 / grid, dtype=f32, order="C")
+        plane.clip(-LARGEST, LARGEST, out=plane)

@@ -69,9 +69,10 @@ class Contest:
         in_bands(_offer, after.best.shape, *arguments, most_rows=BAND)
         self._standing, self._opened = after, True
 
-    def offer_neighbours(self, reach: int) -> None:
-        """Offer each pixel the vectors that lie `reach` pixels above, below and to either side."""
-        self.offer(self.detail, ((0, -reach), (0, reach), (-reach, 0), (reach, 0)))
+    def offer_neighbours(self, reaches: Sequence[int]) -> None:
+        """Offer each pixel the vectors that lie above, below and to either side, at each distance in turn."""
+        for reach in reaches:
+            self.offer(self.detail, ((0, -reach), (0, reach), (-reach, 0), (reach, 0)))
 
 
 @compiled

@@ -34,9 +34,14 @@ def levels(first: Grey, second: Grey, finest_grid: int) -> list[Level]:
 
 
 def resample(motion: Motion, grid: int, level: Level) -> Motion:
-    """A field on one grid and in that grid's pixels, as a field at `level` and in its pixels."""
+    """A field on one grid and in that grid's pixels, as a field at `level` and in its pixels.
+
+    If the two are the same, it is not copied.
+    """
+    if grid == level.grid:
+        return motion
     scale = f32(grid / level.grid)
-    if grid <= level.grid:
+    if grid < level.grid:
         stride = level.grid // grid
         return np.multiply(motion[:, ::stride, ::stride], scale, order="C")
     enlarged = np.empty((2, *level.first.shape), f32)

@@ -27,7 +27,7 @@ GREY_SHARE = 0.25
 """The rest of the cost comes from the gradients, which a change of light leaves alone."""
 UNSEEN = 0.4
 """The cost of a vector that leaves the frame."""
-SAMPLES = 2500
+SAMPLES = 1500
 """About how many pixels the exposure and the noise are measured on."""
 
 

@@ -1,13 +1,14 @@
 """A weighted vector median, which moves motion boundaries onto image edges and fills occlusions."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair, difference
 from seamflow.cleanup.trust import Assessment
-from seamflow.cores import in_bands
+from seamflow.cores import in_bands, together
 from seamflow.planes import Mask, Motion, Plane, added_rows, compiled, f32, shifted_row
 
 LIKENESS = 10.0
@@ -17,6 +18,8 @@ CHANGE = 0.2
 LEAST_AREA, WORSE, SLACK = 8, 1.3, 0.15
 """An overruled region is put back if it has LEAST_AREA pixels, and its grey levels now differ WORSE times
 as much as they did, plus SLACK times the noise."""
+STRIP = 128
+"""Rows. Regions are found in strips, which threads can share. The strips do not depend on the threads."""
 TAPS = 9
 RUN = 64
 """Pixels that are voted on at a time. All their taps fit the first-level cache."""
@@ -34,7 +37,7 @@ def weighted_median(
     to be the one that moves more like most of the frame.
     """
     trust, visible = assessment
-    stride = max(1, min(visible.shape) // 32)
+    stride = max(1, min(visible.shape) // 20)
     usual = np.median(detail[:, ::stride, ::stride].reshape(2, -1), axis=1)
     voted = detail
     for step in steps:
@@ -43,13 +46,17 @@ def weighted_median(
         voted, trust = chosen, support
 
     # A small object is outvoted although it is right. One pixel cannot show that, but a region can.
-    overruled, loss = np.empty(visible.shape, np.uint8), np.empty_like(trust)
-    in_bands(
-        _find_overruled, visible.shape, pair, trend, detail, voted, visible, overruled, loss, most_rows=32
-    )
-    count, regions = cv2.connectedComponents(overruled, connectivity=4)
-    _put_back(np.flatnonzero(overruled.view(bool)), regions.ravel(), count, loss.ravel(), detail, voted)
+    height = len(visible)
+    strips = (range(top, min(top + STRIP, height)) for top in range(0, height, STRIP))
+    together([partial(_review, rows, pair, trend, detail, voted, visible) for rows in strips])
     return voted
+
+
+def _review(rows: range, pair: Pair, trend: Motion, before: Motion, after: Motion, visible: Mask) -> None:
+    """Undo the median, in `after`, in each region of these rows that it made worse."""
+    overruled, loss = _find_overruled(rows.start, rows.stop, pair, trend, before, after, visible)
+    count, regions = cv2.connectedComponents(overruled, connectivity=4)
+    _put_back(rows.start, regions, count, loss, before, after)
 
 
 @compiled
@@ -120,40 +127,37 @@ def _least(taps: Plane, spread: Plane, out: np.ndarray) -> None:
 
 @compiled
 def _find_overruled(
-    top: int,
-    bottom: int,
-    pair: Pair,
-    trend: Motion,
-    before: Motion,
-    after: Motion,
-    visible: Mask,
-    overruled: Plane,
-    loss: Plane,
-) -> None:
-    """Mark the visible vectors that the median changed. For those, `loss` is positive if they got worse."""
+    top: int, bottom: int, pair: Pair, trend: Motion, before: Motion, after: Motion, visible: Mask
+) -> tuple[np.ndarray, Plane]:
+    """A band's visible vectors that the median changed, and a loss that is positive where they got worse."""
     width = visible.shape[1]
     was = difference(pair, added_rows(trend, before, top, bottom), top)
     now = difference(pair, added_rows(trend, after, top, bottom), top)
+    overruled, loss = np.empty((bottom - top, width), np.uint8), np.empty((bottom - top, width), f32)
     for y in range(top, bottom):
+        marks = overruled[y - top]
         for x in range(width):
             change = abs(after[0, y, x] - before[0, y, x]) + abs(after[1, y, x] - before[1, y, x])
-            overruled[y, x] = visible[y, x] & (change > f32(CHANGE))
-        old, new, out = was[y - top + 1, 1:], now[y - top + 1, 1:], loss[y]
+            marks[x] = visible[y, x] & (change > f32(CHANGE))
+        old, new, out = was[y - top + 1, 1:], now[y - top + 1, 1:], loss[y - top]
         for x in range(width):
             out[x] = abs(new[x]) - f32(WORSE) * abs(old[x]) - f32(SLACK) * pair.noise
+    return overruled, loss
 
 
 @compiled
-def _put_back(
-    pixels: np.ndarray, regions: np.ndarray, count: int, loss: np.ndarray, before: Motion, after: Motion
-) -> None:
-    """Undo the median in each region that it made worse. `pixels` are the flat indices of all regions."""
-    areas, losses = np.zeros(count, np.int64), np.zeros(count)
-    for pixel in pixels:
-        areas[regions[pixel]] += 1
-        losses[regions[pixel]] += loss[pixel]
-    for part in range(2):
-        old, new = before[part].ravel(), after[part].ravel()
-        for pixel in pixels:
-            if areas[regions[pixel]] >= LEAST_AREA and losses[regions[pixel]] > 0:
-                new[pixel] = old[pixel]
+def _put_back(top: int, regions: np.ndarray, count: int, loss: Plane, before: Motion, after: Motion) -> None:
+    """`regions` numbers a band's regions from 1. Those that are large enough, and lost, go back to `before`."""
+    rows, width = regions.shape
+    areas, losses = np.zeros(count, np.int32), np.zeros(count, f32)
+    for y in range(rows):
+        for x in range(width):
+            region = np.uint32(regions[y, x])
+            if region > 0:
+                areas[region] += 1
+                losses[region] += loss[y, x]
+    for y in range(rows):
+        for x in range(width):
+            region = np.uint32(regions[y, x])
+            if (areas[region] >= LEAST_AREA) & (losses[region] > 0):
+                after[0, top + y, x], after[1, top + y, x] = before[0, top + y, x], before[1, top + y, x]

@@ -24,7 +24,7 @@ from seamflow.cleanup.tiles import tile_fields
 from seamflow.cleanup.trend import confirmation, trend_of
 from seamflow.cleanup.trust import assess
 from seamflow.cores import together
-from seamflow.grid import enlarge, enlarge_labels
+from seamflow.grid import enlarge_labels
 from seamflow.planes import Grey, Mask, Motion, interleaved
 from seamflow.vfc.threads import one_blas_thread
 
@@ -62,13 +62,13 @@ def follow_recipe(
 ) -> NDArray[np.float32]:
     given = checked(first, second, flow, grid)
     pyramid = levels(first, second, finest_grid)
-    finest_given = resample(given, grid, pyramid[0])
-    finest_pair = compare(pyramid[0].first, pyramid[0].second, finest_given, finest_grid)
-    proof = prove(finest_pair, finest_given, finest_grid)
+    givens = together([partial(resample, given, grid, level) for level in pyramid])
+    finest_pair = compare(pyramid[0].first, pyramid[0].second, givens[0], finest_grid)
+    proof = prove(finest_pair, givens[0], finest_grid)
 
-    estimate = Estimate.start(resample(given, grid, pyramid[-1]))
+    estimate = Estimate.start(givens[-1])
     for depth, level in reversed(list(enumerate(pyramid))):
-        own = resample(given, grid, level) if depth else finest_given
+        own = givens[depth]
         if level is not pyramid[-1]:
             estimate = estimate.enlarged(level)
             restore(estimate.motion, own, level.grid, proof)
@@ -92,21 +92,26 @@ def _clean_level(pair: Pair, level: Level, estimate: Estimate, given: Motion, ef
 def _round(
     pair: Pair, estimate: Estimate, effort: Effort, worth_polishing: Mask | None, challengers: list[Motion]
 ) -> Estimate:
-    """Run each step once. They work on the detail, which is the flow less its trend."""
-    motion, trend, _ = estimate
-    if effort.cell is not None:
-        confirmed = confirmation(pair, motion, effort.cell)
-        trend = trend_of(motion, confirmed, effort.cell)
+    """Run each step once. They work on the detail, which is the flow less its trend.
 
-    contest = Contest(pair, trend, motion - trend, cost_of(pair, motion))
+    The estimate and the challengers are overwritten.
+    """
+    motion, trend, _ = estimate
+    if effort.tiles is not None:
+        confirmed = confirmation(pair, motion, effort.tiles.cell)
+        trend = trend_of(motion, confirmed, effort.tiles.cell)
+
+    opening_cost = cost_of(pair, motion)
+    together([partial(np.subtract, field, trend, out=field) for field in (motion, *challengers)])
+    contest = Contest(pair, trend, motion, opening_cost)
     for challenger in challengers:
-        contest.offer(challenger - trend)
-    if effort.cell is not None:
-        weights = enlarge(confirmed, effort.cell, pair.first.shape)
-        for fields in together([partial(tile_fields, contest.detail, weights, t) for t in effort.tilings]):
-            contest.offer(fields)
-    for reach in effort.reaches:
-        contest.offer_neighbours(reach)
+        contest.offer(challenger)
+    ask_neighbours = partial(contest.offer_neighbours, effort.reaches)
+    if effort.tiles is None:
+        ask_neighbours()
+    else:
+        fields, _ = together([partial(tile_fields, contest.detail, confirmed, effort.tiles), ask_neighbours])
+        contest.offer(fields)
 
     assessment = assess(pair, contest.detail + trend)
     detail = weighted_median(pair, trend, contest.detail, assessment, effort.median_steps)

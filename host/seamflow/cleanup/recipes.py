@@ -16,10 +16,8 @@ class Effort:
     """How far away a pixel looks for a better vector, in turn."""
     median_steps: tuple[int, ...]
     """The spacing of the taps of each median."""
-    cell: int | None = None
-    """The spacing of the vectors that the trend is fitted to. None keeps the trend of the level above."""
-    tilings: tuple[Tiling, ...] = ()
-    """The grids of FastVFC fields. Their samples are weighed on cells, so they need a `cell`."""
+    tiles: Tiling | None = None
+    """Where the trend and the FastVFC fields are fitted. None has no fields, and keeps the trend from above."""
     search: int = 0
     """How far to search for small fast objects. 0 is not at all."""
     rounds: int = 1
@@ -35,22 +33,13 @@ COARSE = Network(smoothness=1.0, small_step=0.05, texture=0.3, sweeps=24)
 """Supple, and attentive to faint texture: the coarse levels have to undo large errors."""
 
 FULL: Recipe = (
-    Effort(FINE, reaches=(10, 3), median_steps=(8, 3, 1), search=32),
-    Effort(
-        MIDDLE,
-        reaches=(10, 3),
-        median_steps=(4, 1),
-        cell=8,
-        tilings=(Tiling(64, 0),),
-        search=16,
-    ),
-    Effort(
-        COARSE, reaches=(16, 5), median_steps=(3, 1), cell=4, tilings=(Tiling(48, 0),), search=16, rounds=2
-    ),
-    Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), cell=4, tilings=(Tiling(32, 0),), rounds=2),
+    Effort(FINE, reaches=(14, 4), median_steps=(8, 3, 1), search=32),
+    Effort(MIDDLE, reaches=(10, 3), median_steps=(4, 1), tiles=Tiling(side=64, cell=8), search=16),
+    Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), tiles=Tiling(side=48, cell=4), search=16, rounds=2),
+    Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), tiles=Tiling(side=32, cell=4), rounds=2),
 )
 FAST: Recipe = (
-    Effort(MIDDLE._replace(sweeps=16), reaches=(4,), median_steps=(4, 1)),
-    Effort(COARSE, reaches=(10,), median_steps=(2,), cell=4, tilings=(Tiling(48, 0),), search=16),
-    Effort(COARSE, reaches=(6,), median_steps=(2,), cell=4, tilings=(Tiling(32, 0),)),
+    Effort(MIDDLE._replace(smoothness=1.5, sweeps=16), reaches=(5,), median_steps=(4, 1)),
+    Effort(COARSE, reaches=(10,), median_steps=(3, 1), tiles=Tiling(side=48, cell=4), search=16),
+    Effort(COARSE, reaches=(6,), median_steps=(2,), tiles=Tiling(side=32, cell=4)),
 )

@@ -22,27 +22,34 @@ MIXTURE = Mixture(
 
 class Tiling(NamedTuple):
     side: int
-    shift: int
-    """The tiles start this many pixels above and to the left of the frame."""
+    """Pixels along a tile's side."""
+    cell: int
+    """Pixels between the values that say how far a vector is trusted."""
 
 
 def tile_fields(motion: Motion, trust: Plane, tiling: Tiling) -> Motion:
-    """A mosaic of each tile's commonest motion."""
-    side, shift = tiling
-    height, width = trust.shape
-    rows, columns = (np.arange(-shift, size, side)[:, None] + _lattice(side) for size in trust.shape)
+    """A mosaic of each tile's commonest motion. `trust` has a value for each cell."""
+    side, cell = tiling
+    _, height, width = motion.shape
+    rows, columns = (np.arange(0, size, side)[:, None] + _lattice(side) for size in (height, width))
     y, x = rows[:, None, :, None], columns[None, :, None, :]
-    inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
-    index = (y.clip(0, height - 1) * width + x.clip(0, width - 1)).reshape(-1, SAMPLES**2)
-    vectors = np.stack([plane.take(index) for plane in motion], axis=1)
-    weights = trust.take(index) * inside.reshape(index.shape)
+    inside = ((y < height) & (x < width)).reshape(-1, SAMPLES**2)
+    vectors = np.stack([_samples(plane, y, x) for plane in motion], axis=1)
+    weights = _samples(trust, (y + cell // 2) // cell, (x + cell // 2) // cell) * inside
 
     basis, at_pixels = _tile_basis(side)
     mode = _mode(vectors, weights)
     coefficients = consensus(basis, vectors - mode, MIXTURE, weights, variance=1.0).coefficients
     tiles = (coefficients @ at_pixels + mode).reshape(len(rows), len(columns), 2, side, side)
     mosaic = tiles.transpose(2, 0, 3, 1, 4).reshape(2, len(rows) * side, len(columns) * side)
-    return mosaic[:, shift : shift + height, shift : shift + width].copy()
+    return mosaic[:, :height, :width].copy()
+
+
+def _samples(plane: Plane, y: np.ndarray, x: np.ndarray) -> Array:
+    """A row of values for each tile. Places beyond the plane take its edge."""
+    height, width = plane.shape
+    index = np.minimum(y, height - 1) * width + np.minimum(x, width - 1)
+    return plane.take(index).reshape(-1, SAMPLES**2)
 
 
 def _mode(vectors: Array, weights: Array) -> Array:
