@@ -26,7 +26,7 @@ ANCHOR = 1e-6
 """A pull towards the given vector, for a pixel that has neither texture nor links."""
 BASELINE = 4
 """Pixels over which the flow's usual step is measured."""
-SMALL_PER_USUAL, MOST_WIDENING = 2.0, 10.0
+SMALL_PER_USUAL, MOST_WIDENING = 1.5, 10.0
 """A network's small step widens to this multiple of the usual step, but by no more than this factor."""
 STIFFENING = 0.3
 """That weakens the links, so the smoothness rises by this power of the same factor."""

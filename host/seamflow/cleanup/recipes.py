@@ -34,7 +34,7 @@ COARSE = Network(smoothness=1.0, small_step=0.05, texture=0.3, sweeps=24)
 
 FULL: Recipe = (
     Effort(FINE, reaches=(14, 4), median_steps=(8, 3, 1), search=32),
-    Effort(MIDDLE, reaches=(10, 3), median_steps=(4, 1), tiles=Tiling(side=64, cell=8), search=16),
+    Effort(MIDDLE, reaches=(10, 3), median_steps=(2, 1), tiles=Tiling(side=64, cell=8), search=16),
     Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), tiles=Tiling(side=48, cell=4), search=16, rounds=2),
     Effort(COARSE, reaches=(16, 5), median_steps=(3, 1), tiles=Tiling(side=32, cell=4), rounds=2),
 )

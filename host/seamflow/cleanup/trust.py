@@ -24,13 +24,13 @@ class Assessment(NamedTuple):
     """False where a vector leaves the frame, or ends on a pixel that another surface explains better."""
 
 
-def assess(pair: Pair, motion: Motion) -> Assessment:
+def assess(pair: Pair, motion: Motion, collision: float = COLLISION) -> Assessment:
     shape = pair.first.shape
     costs, targets = np.empty(shape, f32), np.empty(shape, np.int32)
     in_bands(_aim, shape, motion, cost_of(pair, motion), costs, targets, most_rows=64)
     owners = _owners(targets.ravel(), costs.ravel(), np.full(targets.size, OUTSIDE, np.int32))
     assessment = Assessment(np.empty(shape, f32), np.empty(shape, bool))
-    in_bands(_judge, shape, motion, costs, targets, owners, assessment)
+    in_bands(_judge, shape, motion, costs, targets, owners, f32(collision), assessment)
     return assessment
 
 
@@ -66,7 +66,14 @@ def _owners(targets: np.ndarray, costs: np.ndarray, owners: np.ndarray) -> np.nd
 
 @compiled
 def _judge(
-    top: int, bottom: int, motion: Motion, costs: Plane, targets: Plane, owners: np.ndarray, out: Assessment
+    top: int,
+    bottom: int,
+    motion: Motion,
+    costs: Plane,
+    targets: Plane,
+    owners: np.ndarray,
+    collision: np.float32,
+    out: Assessment,
 ) -> None:
     width = costs.shape[1]
     u, v = motion[0].ravel(), motion[1].ravel()
@@ -77,7 +84,7 @@ def _judge(
             if visible[x]:
                 pixel, owner = np.uint32(y * width + x), np.uint32(owners[np.uint32(target[x])])
                 if owner != pixel:
-                    visible[x] = abs(u[pixel] - u[owner]) + abs(v[pixel] - v[owner]) <= COLLISION
+                    visible[x] = abs(u[pixel] - u[owner]) + abs(v[pixel] - v[owner]) <= collision
         for x in range(width):
             # This is close to a Gaussian of the cost, and far cheaper.
             root = f32(1) / (f32(1) + (costs[y, x] / f32(DOUBTFUL_COST)) ** 2 / f32(16))
