@@ -73,6 +73,5 @@ def _stretch(row: NDArray, grid: int, stretched: NDArray) -> None:
         for channel in range(channels):
             for column in range(columns):
                 left, right = row[column, channel], row[np.uint64(min(column + 1, columns - 1)), channel]
-                stretched[np.uint64((column * grid + phase) * channels + channel)] = left + share * (
-                    right - left
-                )
+                place = np.uint64((column * grid + phase) * channels + channel)
+                stretched[place] = left + share * (right - left)

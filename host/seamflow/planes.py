@@ -19,35 +19,12 @@ f32 = np.float32
 compiled = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
 
-def planar(pairs: NDArray) -> NDArray:
-    """(H, W, 2) to (2, H, W)."""
-    return np.ascontiguousarray(pairs.transpose(2, 0, 1))
-
-
-def padded(planes: NDArray, margin: int) -> NDArray:
-    """A plane, or a stack of them, with the outermost rows and columns repeated `margin` times."""
-    *stack, height, width = planes.shape
-    larger = np.empty((*stack, height + 2 * margin, width + 2 * margin), planes.dtype)
-    for plane in np.ndindex(*stack):
-        cv2.copyMakeBorder(planes[plane], margin, margin, margin, margin, cv2.BORDER_REPLICATE, larger[plane])
-    return larger
-
-
-def around(plane: Plane) -> Plane:
-    """The mean over a few pixels each way."""
-    return cv2.GaussianBlur(plane, (9, 9), 2.5)
-
-
-def gradient(plane: Plane) -> tuple[Plane, Plane]:
-    """Along x and along y."""
-    return cv2.Sobel(plane, -1, 1, 0, ksize=1, scale=0.5), cv2.Sobel(plane, -1, 0, 1, ksize=1, scale=0.5)
-
-
-def squared_gradient(plane: Plane) -> Plane:
-    along, down = gradient(plane)
-    along *= along
-    along += down * down
-    return along
+def interleaved(motion: Motion, scale: float) -> NDArray[np.float32]:
+    """(2, H, W) to (H, W, 2), times `scale`."""
+    pairs = np.asarray(cv2.merge(list(motion)), f32)
+    if scale != 1:
+        pairs *= scale
+    return pairs
 
 
 @compiled
@@ -113,11 +90,3 @@ def box_mean(plane: Plane) -> Plane:
         for x in range(width):
             out[x] = (columns[x] + columns[x + 1] + columns[x + 2]) * f32(1 / 9)
     return means
-
-
-def interleaved(motion: Motion, scale: float) -> NDArray[np.float32]:
-    """(2, H, W) to (H, W, 2), times `scale`."""
-    pairs = np.asarray(cv2.merge(list(motion)), f32)
-    if scale != 1:
-        pairs *= scale
-    return pairs

@@ -11,10 +11,19 @@ from seamflow.cleanup.tiles import Tiling, tile_fields
 from seamflow.datasets import endpoint_error, find_pairs
 from seamflow.scenes import Layer, Scene
 from seamflow_golden.errors import InputError
+from seamflow_golden.field import Field
+
+
+def distance(flow, truth):
+    return np.linalg.norm(flow - truth, axis=-1)
 
 
 def error(flow, scene, where=np.s_[:]):
-    return np.linalg.norm(flow - scene.flow(0), axis=-1)[where].mean()
+    return distance(flow, scene.flow(0))[where].mean()
+
+
+def photographed(image, random, noise=1):
+    return random.normal(image, noise).round().clip(0, 255).astype(np.uint8)
 
 
 def overlap(found, true):
@@ -68,10 +77,63 @@ def test_small_and_thin_objects_are_kept(size):
     assert error(clean(*scene.frames, scene.flow(0)), scene, scene.mask(0) > 0) < 0.5
 
 
-def test_a_small_fast_object_that_the_flow_missed_is_found():
-    scene = scenes.square(160, 120, 16, (16, 0))
+@pytest.mark.parametrize(("side", "velocity"), [(16, (16, 0)), (12, (-27, 3)), (10, (5, -23))])
+def test_a_small_fast_object_that_the_flow_missed_is_found(side, velocity):
+    scene = scenes.square(160, 120, side, velocity)
     flow = clean(*scene.frames, np.zeros((120, 160, 2), np.float32))
-    np.testing.assert_allclose(np.median(flow[scene.mask(0) > 0], axis=0), (16, 0), atol=0.2)
+    np.testing.assert_allclose(np.median(flow[scene.mask(0) > 0], axis=0), velocity, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("density", "speed", "period"), [(0.007, 8, 256), (0.003, 6, 200), (0.05, 1, 32), (0.1, 2, 64)]
+)
+def test_particles_in_vortices_get_no_worse(density, speed, period):
+    random, side = np.random.default_rng(0), 224
+    places = random.uniform(-20, side + 20, (int(density * (side + 40) ** 2), 2))
+    lights = random.uniform(80, 230, len(places))
+
+    def motion(points):
+        return speed * np.sin(2 * np.pi * points[..., ::-1] / period)
+
+    def frame(points):
+        across, down = (np.exp(-1.3 * (np.arange(side) - along[:, None]) ** 2) for along in points.T)
+        return photographed(10 + (down.T * lights) @ across, random, 2)
+
+    result = seamflow.estimate(frame(places), frame(places + motion(places)))
+    truth = motion(np.dstack(np.indices((side, side))[::-1]))
+    before, after = (distance(flow, truth)[12:-12, 12:-12].mean() for flow in (result.raw_flow, result.flow))
+    assert after < before
+
+
+@pytest.mark.parametrize("options", [{}, {"grid": 2, "clean": "fast"}])
+def test_noise_on_a_bare_wall_does_not_become_motion(options):
+    scene = scenes.wall(noise=2)
+    result = seamflow.estimate(*scene.frames, **options)
+    assert error(result.flow, scene) < error(result.raw_flow, scene)
+
+
+@pytest.mark.parametrize("period", [9, 13, 18])
+def test_a_mesh_in_front_of_a_scene_keeps_its_small_motion(period):
+    random, (y, x) = np.random.default_rng(0), np.indices((300, 400))
+    ground = scenes.pan(400, 300).frames[0]
+
+    def frame(shift):
+        mesh = 128 + 40 * (np.sin(2 * np.pi * (x - shift) / period) + np.sin(2 * np.pi * y / period))
+        covered = (abs(x - shift - 200) < 140) & (abs(y - 150) < 110)
+        return photographed(np.where(covered, mesh, ground), random), covered[..., None] * np.float32([2, 0])
+
+    (first, truth), (second, _) = frame(0), frame(2)
+    assert distance(clean(first, second, truth), truth)[50:250, 70:330].mean() < 0.1
+
+
+def test_a_zoom_is_carried_on_into_the_margins_that_leave_the_frame():
+    first = scenes.pan(320, 240).frames[0]
+    second = cv2.warpAffine(
+        first, cv2.getRotationMatrix2D((160, 120), 0, 1.1), (320, 240), flags=cv2.INTER_CUBIC
+    )
+    truth = 0.1 * (np.dstack(np.indices((240, 320))[::-1]) - (160, 120))
+    levelled = truth.clip((-13, -9.5), (13, 9.5))
+    assert distance(clean(first, second, levelled), truth).mean() < 0.3 * distance(levelled, truth).mean()
 
 
 @pytest.mark.parametrize("ground", [0, 6], ids=["still camera", "camera follows the object"])
@@ -87,15 +149,16 @@ def test_an_occlusion_is_filled_from_the_surface_behind(ground):
 def test_hidden_pixels_are_found():
     scene = Scene(160, 120, (Layer((-3, 0)), Layer((4, 0), size=(40, 40))))
     assert overlap(hidden(*scene.frames, scene.flow(0)), scene.occluded(0)) > 0.85
+    assert overlap(seamflow.estimate(*scene.frames).hidden, scene.occluded(0)) > 0.75
 
 
 def test_a_tiles_field_follows_the_trusted_side_of_a_boundary():
     motion = np.zeros((2, 64, 64), np.float32)
     motion[0, :, 24:] = 5
     trust = np.ones((64, 64), np.float32)
-    assert abs(tile_fields(motion, trust, Tiling(64, 0))[0] - 5).max() < 0.05
+    assert abs(tile_fields(motion, trust, Tiling(64, cell=1))[0] - 5).max() < 0.05
     trust[:, 24:] = 0.1
-    assert abs(tile_fields(motion, trust, Tiling(64, 0))).max() < 0.05
+    assert abs(tile_fields(motion, trust, Tiling(64, cell=1))).max() < 0.05
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (2, 2), (11, 11), (8, 301), (67, 45)])
@@ -169,6 +232,46 @@ def test_confidence_is_high_on_texture_and_low_on_a_cut_or_a_noisy_wall():
         assert seamflow.estimate(*frames).confidence.mean() < 0.25
 
 
+@pytest.mark.parametrize(("slope", "noise"), [(0, 1), (0.4, 1), (-1, 3), (0.5, 0)])
+def test_a_straight_line_gets_no_confidence(slope, noise):
+    random, (y, x) = np.random.default_rng(0), np.indices((160, 240))
+    across = abs(x - 120 - slope * (y - 80))
+    line = 40 + 150 * np.clip((7 - across) / 3, 0, 1)
+    frames = [photographed(line, random, noise) for _ in range(2)]
+    assert (confidence(*frames, np.zeros((160, 240, 2)))[across < 10] > 0.5).mean() < 0.02
+
+
+def test_a_sensors_column_noise_gives_no_confidence_in_standing_still():
+    random = np.random.default_rng(0)
+    columns = random.normal(0, 2, 160)
+    scene = Scene(160, 120, (Layer((4, 0), grey=20, contrast=1),))
+    frames = [photographed(frame + columns, random) for frame in scene.frames]
+    assert (confidence(*frames, np.zeros((120, 160, 2))) > 0.5).mean() < 0.05
+
+
+def test_the_engines_warning_is_not_overruled():
+    scene = scenes.pan()
+    flow, warned = scene.flow(0), np.ones((120, 160), np.float32)
+    warned[:, 80:] = 0.1
+    sure = confidence(*scene.frames, flow, engine=Field(flow, scene.lines(0), warned)) > 0.5
+    assert sure[10:-10, 10:60].all() and not sure[:, 120:].any()
+
+
+def test_gaps_in_another_methods_flow_are_no_warning():
+    scene = scenes.pan()
+    sparse = np.full((120, 160, 2), np.nan)
+    sparse[::4, ::4] = scene.flow(0)[::4, ::4]
+    assert seamflow.clean_flow(*scene.frames, sparse).confidence.mean() > 0.8
+
+
+@pytest.mark.parametrize("turn", [3, -8])
+def test_right_vectors_stay_sure_when_the_frame_turns(turn):
+    scene = scenes.pan(240, 180, (0, 0), turn)
+    result = seamflow.estimate(*scene.frames)
+    right = (distance(result.flow, scene.flow(0)) < 0.2) & ~scene.occluded(0)
+    assert right.mean() > 0.8 and (result.confidence[right] > 0.5).mean() > 0.95
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -185,11 +288,11 @@ def test_bad_input_is_named(change, message):
         clean(**{"first": noise((8, 9)), "second": noise((8, 9)), "flow": np.zeros((8, 9, 2))} | change)
 
 
-def test_middlebury_gains_12_percent_and_no_pair_loses(data):
+def test_middlebury_gains_30_percent_and_no_pair_loses(data):
     errors = []
     for pair in find_pairs(data / "middlebury"):
         first, second, truth = pair.load()
         result = seamflow.estimate(first, second)
         errors.append([endpoint_error(flow, truth) for flow in (result.raw_flow, result.flow)])
     before, after = np.transpose(errors)
-    assert after.mean() < 0.88 * before.mean() and (after < before).all()
+    assert after.mean() < 0.7 * before.mean() and (after < before).all()

@@ -75,6 +75,39 @@ def test_a_field_is_recovered_from_80_percent_outliers(method, seed):
     assert distance(field(points), swirl(points)) < 0.04
 
 
+@pytest.mark.parametrize(
+    "wild",
+    [
+        [[99, 99]],
+        [[0, -1e9]],
+        [[1e300, 1e300]],
+        [[-9999, -9999]] * 200,
+        10.0 ** np.arange(2, 22).reshape(10, 2),
+    ],
+    ids=["one", "one component", "near overflow", "a marker for unknown", "of every size"],
+)
+def test_wild_vectors_do_not_move_the_field(wild):
+    points, vectors, true = samples(1000, outliers=0.8)
+    vectors[: len(wild)] = wild
+    field = vfc.fit(points, vectors)
+    assert distance(field(points), swirl(points)) < 0.04
+    assert (field.inliers == true).mean() > 0.98 and not field.posterior[: len(wild)].any()
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_wild_point_does_not_spoil_the_matches(side):
+    a, shift, true = samples(outliers=0.7, count=600)
+    ends = [a, np.where(true[:, None], a + 0.2 * shift, shift / 2)]
+    ends[side][0] = 1e5
+    assert (vfc.match(*ends).inliers == true).mean() > 0.98
+
+
+def test_large_vectors_that_belong_to_the_field_are_not_wild():
+    points = samples(900)[0]
+    jet = np.exp(-6 * (points**2).sum(1, keepdims=True)) * [1, 0]
+    assert distance(vfc.fit(points, jet, beta=2, rank=100)([0, 0]), [1, 0]) < 0.05
+
+
 def test_the_answer_does_not_depend_on_the_units():
     points, vectors, _ = samples()
     plain = vfc.fit(points, vectors)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from seamflow.cores import in_bands, together
-from seamflow.planes import Motion, Plane, compiled, f32, padded, repeat_edges, rows_of
+from seamflow.planes import Motion, Plane, compiled, f32, repeat_edges, rows_of
 
 MARGIN = 2
 """Pixels of padding around the second frame, so that interpolation needs no test for the edge."""
@@ -51,7 +51,7 @@ class Pair(NamedTuple):
 def compare(first: Plane, second: Plane, motion: Motion, grid: int = 1) -> Pair:
     """Prepare two frames that have been reduced `grid` times. `motion` need only be right for most pixels."""
     normal = f32(1 / SPLINE.sum() ** 2)
-    sharp_second = padded(second, MARGIN)
+    sharp_second = cv2.copyMakeBorder(second, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE)
     smooth_first, smooth_second = together([lambda: _blurred(first), lambda: _blurred(sharp_second)])
     smooth_first *= normal
 
@@ -207,9 +207,8 @@ def _strictness(top: int, bottom: int, first: Plane, noise: np.float32, strictne
             columns[x] = window[0, x] + window[1, x] + window[2, x] + window[3, x] + window[4, x]
         out = strictness[y]
         for x in range(width):
-            contrast = (columns[x] + columns[x + 1] + columns[x + 2] + columns[x + 3] + columns[x + 4]) / f32(
-                25
-            )
+            total = columns[x] + columns[x + 1] + columns[x + 2] + columns[x + 3] + columns[x + 4]
+            contrast = total / f32(25)
             out[x] = f32(1) / (f32(TOLERANCE_PER_NOISE) * noise + f32(TOLERANCE_PER_CONTRAST) * contrast)
 
 

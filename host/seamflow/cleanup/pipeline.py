@@ -4,8 +4,9 @@ They run at each level of a pyramid, coarsest first. A coarse level is cheap and
 wrong areas. Each finer level starts from that, and lets the given flow win back what the coarse one blurred.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,7 +111,9 @@ def _round(
     if effort.tiles is None:
         ask_neighbours()
     else:
-        fields, _ = together([partial(tile_fields, contest.detail, confirmed, effort.tiles), ask_neighbours])
+        fit_tiles = partial(tile_fields, contest.detail, confirmed, effort.tiles)
+        tasks: list[Callable[[], Any]] = [fit_tiles, ask_neighbours]
+        fields, _ = together(tasks)
         contest.offer(fields)
 
     assessment = assess(pair, contest.detail + trend)

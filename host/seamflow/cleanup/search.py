@@ -122,4 +122,4 @@ def _lowest_point(differences: Plane) -> tuple[float, float, float]:
         return 0.0, 0.0, NO_MATCH
     across = (west - east) / (2 * (max(west, east) - here))
     down = (north - south) / (2 * (max(north, south) - here))
-    return x - side // 2 + across, y - side // 2 + down, here
+    return x - side // 2 + across, y - side // 2 + down, np.float64(here)

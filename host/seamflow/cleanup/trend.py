@@ -79,7 +79,7 @@ def _spread(weighted: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarr
         cv2.GaussianBlur(plane, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
         for plane in (weighted, weights)
     ]
-    wider = _spread(*(cv2.resize(plane, smaller) for plane in sums), sigma)
+    wider = _spread(cv2.resize(sums[0], smaller), cv2.resize(sums[1], smaller), sigma)
     wider = cv2.resize(wider, (width, height))
     return (sums[0] + f32(SPARSE) * wider) / (sums[1] + f32(SPARSE))
 
