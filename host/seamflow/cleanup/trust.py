@@ -12,8 +12,11 @@ DOUBTFUL_COST = 0.3
 """The matching cost at which trust has fallen to 0.6."""
 HIDDEN_TRUST = 0.02
 """What is left of the trust in a pixel that the second frame does not show."""
-COLLISION = 1.5
-"""Pixels. Two vectors that end on one pixel belong to different surfaces if they differ by more."""
+COLLISION = 0.5
+"""Pixels. Two vectors that end on one pixel belong to different surfaces if they differ by more.
+
+It is small, because a blurred motion boundary climbs in small steps.
+"""
 OUTSIDE = -1
 
 
@@ -24,13 +27,13 @@ class Assessment(NamedTuple):
     """False where a vector leaves the frame, or ends on a pixel that another surface explains better."""
 
 
-def assess(pair: Pair, motion: Motion, collision: float = COLLISION) -> Assessment:
+def assess(pair: Pair, motion: Motion) -> Assessment:
     shape = pair.first.shape
     costs, targets = np.empty(shape, f32), np.empty(shape, np.int32)
     in_bands(_aim, shape, motion, cost_of(pair, motion), costs, targets, most_rows=64)
     owners = _owners(targets.ravel(), costs.ravel(), np.full(targets.size, OUTSIDE, np.int32))
     assessment = Assessment(np.empty(shape, f32), np.empty(shape, bool))
-    in_bands(_judge, shape, motion, costs, targets, owners, f32(collision), assessment)
+    in_bands(_judge, shape, motion, costs, targets, owners, assessment)
     return assessment
 
 
@@ -72,7 +75,6 @@ def _judge(
     costs: Plane,
     targets: Plane,
     owners: np.ndarray,
-    collision: np.float32,
     out: Assessment,
 ) -> None:
     width = costs.shape[1]
@@ -84,7 +86,7 @@ def _judge(
             if visible[x]:
                 pixel, owner = np.uint32(y * width + x), np.uint32(owners[np.uint32(target[x])])
                 if owner != pixel:
-                    visible[x] = abs(u[pixel] - u[owner]) + abs(v[pixel] - v[owner]) <= collision
+                    visible[x] = abs(u[pixel] - u[owner]) + abs(v[pixel] - v[owner]) <= COLLISION
         for x in range(width):
             # This is close to a Gaussian of the cost, and far cheaper.
             root = f32(1) / (f32(1) + (costs[y, x] / f32(DOUBTFUL_COST)) ** 2 / f32(16))

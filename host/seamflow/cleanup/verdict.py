@@ -32,12 +32,6 @@ direction's texture. Noise reaches less than the one, and the pixel steps of a s
 WARNING = 0.2
 """An engine's confidence below this, over a wide area, is a warning that no other clue overrules."""
 
-COLLISION = 0.5
-"""In pixels of the grid. Two vectors that end on one pixel, and differ by more, cannot both be seen.
-
-This is stricter than the clean-up's own test, because a finished field has soft edges.
-"""
-
 
 def confidence(
     first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1, engine: Field | None = None
@@ -70,7 +64,7 @@ def confidence(
 
 def hidden(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1) -> Mask:
     """For each vector of `flow`: it leaves the frame, or ends where another surface matches better."""
-    return ~assess(*_prepared(first, second, flow, grid), COLLISION).visible
+    return ~assess(*_prepared(first, second, flow, grid)).visible
 
 
 def _prepared(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int) -> tuple[Pair, Motion]:
