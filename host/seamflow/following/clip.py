@@ -64,7 +64,8 @@ def _advance(result: Result, points: Points) -> None:
         return
 
     first, second = smoothed(result.first), smoothed(result.second)
+    visible = (~result.hidden).astype(f32)
     for n in np.flatnonzero(~np.isnan(points.place[:, 0])):
         point = Points(*(part[n] for part in points))
-        move(first, second, flow, grid, ROUNDING + background.noise, point)
+        move(first, second, visible, flow, grid, ROUNDING + background.noise, point)
     _lose_outside(points.place, result)

@@ -48,10 +48,17 @@ class Points(NamedTuple):
 
 @compiled
 def move(
-    first: Plane, second: Plane, flow: NDArray[np.float32], grid: int, noise: float, point: Points
+    first: Plane,
+    second: Plane,
+    visible: Plane,
+    flow: NDArray[np.float32],
+    grid: int,
+    noise: float,
+    point: Points,
 ) -> None:
     """Move one point to the second frame, or make it NaN if that frame does not show it.
 
+    `visible` is 1 for the first frame's pixels that the second shows, and 0 for the rest.
     `noise` is the variance of the difference between patches that match, in squared grey levels.
     """
     place, warp, template, surface = point
@@ -68,13 +75,14 @@ def move(
     weights = known = WIDE * surface
     for _ in range(STEPS):
         weights = known * _moving_like(u, v, _mean(u, weights), _mean(v, weights))
+    uncovered = _patch(visible, place, warp)
     for axis, component in enumerate((u, v)):
         place[axis] += _mean(component, weights)
         warp[axis, 0] += _mean(component[:, 1:] - component[:, :-1], weights[:, 1:] * weights[:, :-1])
         warp[axis, 1] += _mean(component[1:] - component[:-1], weights[1:] * weights[:-1])
 
     in_view = _in_view(second, place, warp)
-    weights *= in_view
+    weights *= in_view * uncovered
     found = _fit(template, second, weights, noise, place, warp)
     is_clear = weights.sum() > CLEAR * known.sum()
     if _unlikeness(template, found, NARROW * surface * in_view, noise) > (UNRELATED if is_clear else COVERED):
