@@ -30,6 +30,8 @@ FAILING = 10.0
 """From this many times the unrest, a poor match is put down more and more to a failure of the flow."""
 SEEN = 0.9
 """A cell whose own vector has this agreement is in both frames."""
+SURE_OF_OBJECT = 0.85
+"""A cell that an object brought here with this agreement is not background about to be covered."""
 HIDDEN_HANDICAP = 2.0
 """A match with the earlier frame counts as this many times worse, as a limb that was at rest has one too."""
 MOST_EVIDENCE, AT_REST = 2.5, 1.5
@@ -116,8 +118,10 @@ def _as_hidden_background(
     """The mismatch of cells if they are background that an object is about to cover.
 
     No vector matches those in the second frame, but the frame before the first still shows them.
+    It also shows an object that has paused, so cells that surely were an object's are left out.
     """
-    may_be_hidden = (agreement < SEEN) & cells.stays_in_view(history.background_back)
+    was_object = (history.on_object > 0.5) & (history.reliability >= SURE_OF_OBJECT)
+    may_be_hidden = (agreement < SEEN) & ~was_object & cells.stays_in_view(history.background_back)
     mismatch = HIDDEN_HANDICAP * cells.mismatch(places, history.background_back, history.frame)
     return np.where(may_be_hidden[places], mismatch, np.inf)
 
