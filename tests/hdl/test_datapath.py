@@ -215,8 +215,9 @@ def test_carry_brings_a_value_to_its_own_place_two_rows_later(interval, beats):
     assert got == [[value, value, value + 1] for value in picture[:-2].ravel()]
 
 
-def test_the_formats_in_the_comments_are_the_derived_ones(monkeypatch):
-    """A comment such as `# (12) 10.12` gives the format of what its line makes, in the `default` preset."""
+@pytest.mark.parametrize(("preset", "ending", "count"), [("default", "", 40), ("chip", " in chip", 3)])
+def test_the_formats_in_the_comments_are_the_derived_ones(preset, ending, count, monkeypatch):
+    """A comment such as `# (12) 10.12` gives the format of what its line makes. It is `default`'s unless it says."""
     folder, derived = Path(blocks.__file__).parent, defaultdict(str)
 
     def record(self):
@@ -231,13 +232,13 @@ def test_the_formats_in_the_comments_are_the_derived_ones(monkeypatch):
     monkeypatch.setattr(
         Timed, "__init__", lambda self, *args, **fields: make(self, *args, **fields) or record(self)
     )
-    cost(Config.preset().replace({"hardware.sweeps": 2}))
+    cost(Config.preset(preset).replace({"hardware.sweeps": 2}))
 
     stated = {
         (file.name, number): found[1]
         for file in folder.glob("*.py")
         for number, line in enumerate(file.read_text().splitlines(), 1)
-        if (found := re.search(r"# \([\da, ]+\) (u?-?\d+\.\d+)$", line))
+        if (found := re.search(r"# \([\da, ]+\) (u?-?\d+\.\d+)" + ending + "$", line))
     }
-    assert len(stated) > 40
+    assert len(stated) > count
     assert {place: derived[place] for place in stated if derived[place] != stated[place]} == {}

@@ -34,8 +34,9 @@ from .signals import Matrix, Term, Vector
 HEADROOM = 2
 """The heaviest weight makes n as low as -HEADROOM."""
 FLOOR_OCTAVES = -int(math.log2(LEAST_FLOOR))
-"""The least extent of a robust constraint lowers n by this much more."""
+"""The least extent of a robust constraint is 1/4, which lowers n by 2 more."""
 INVERSE_SQUARES = [int(square_table(mantissa)) for mantissa in range(1 << MANTISSA_BITS)]
+"""1 / mantissa^2 with 7 (SQUARE_BITS) fraction bits, for each value of the mantissa's first 5 (MANTISSA_BITS)."""
 
 
 class Constraint(Record):
@@ -48,7 +49,7 @@ class Constraint(Record):
 
 class Weight(Record):
     code: Timed
-    """log2(4 rho / weight) + WEIGHT_BIAS. The register holds it so, to be never negative."""
+    """log2(4 rho / weight) + 2, as u5.0. The 2 is WEIGHT_BIAS, which keeps the register from going negative."""
     on: Timed
     """The weight is not zero, and the warp has seen this pixel. Otherwise k is 0."""
 
@@ -72,26 +73,29 @@ class Sums(Record):
 def slopes(constraint: Constraint, shift: Timed, headroom: int, words: Words) -> Constraint:
     """The constraint over 2^n, rounded and clipped to the slope format. `shift` is n + headroom.
 
-    n may be negative, and a shifter only goes one way. So the constraint is first lifted by 2^headroom.
+    n may be negative, and a shifter only goes one way. So the constraint is first lifted by 2^headroom. The
+    formats here are for `robust`. In `chip` they are 11.9, 11.9, 3.9 and 2.8 at most.
     """
     slope = words.slope
     kept = slope.fraction + (1 if words.nearest else 0)  # Rounding to the nearest needs one more bit.
     lifted = floored(constraint * 2**headroom, kept)  # (5a) 13.9
     scaled = halved(lifted, times=shift).reg("scaled")  # (5a) 13.9
     # A first, wider limit changes no result, and shortens the adder that rounds.
-    limited = saturated(scaled, Word(kept, slope.bits + 2)).reg("limited")  # (5a) 2.9
+    wider = Word(fraction=kept, bits=slope.bits + 2)
+    limited = saturated(scaled, wider).reg("limited")  # (5a) 2.9
     return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5a) 1.8
 
 
 def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
-    """The chip model's weight, k = 2^-exponent. Its formats are those of `robust`, but for the preset."""
-    exponent = weight.code - WEIGHT_BIAS  # (5)
-    n = floored(exponent / 2, 0)  # (5a)
-    scaled = slopes(constraint, n + HEADROOM, HEADROOM, words)
-    across_and_down = Vector(scaled.gx, scaled.gy)
+    """The chip model's weight, k = 2^-exponent."""
+    exponent = weight.code - WEIGHT_BIAS  # (5) 6.0 in chip
+    n = floored(exponent / 2, 0)  # (5a) 5.0 in chip
+    scaled = slopes(constraint, n + HEADROOM, HEADROOM, words)  # (5a), three slopes of 2.8
+    g = Vector(scaled.gx, scaled.gy)
     # The share is 1/2 if the exponent is odd, and 1 if it is even.
-    shared = mux(is_odd(exponent), across_and_down / 2, across_and_down)  # (5a)
-    return Weighted(scaled, mux(weight.on, shared, 0).reg("shared"))
+    shared = mux(is_odd(exponent), g / 2, g)  # (5a) 2.9 in chip
+    shared = mux(weight.on, shared, 0).reg("shared")  # (5a) 2.9 in chip
+    return Weighted(scaled, shared)
 
 
 def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -> Weighted:
@@ -99,13 +103,13 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
     # 2^-exponent is 2 weight / (4 rho). The 1 is the logarithm of that 2.
     exponent = weight.code - (WEIGHT_BIAS + 1)  # (5) 6.0
     magnitudes = magnitude(constraint).reg("magnitude")  # (5) u8.7
-    extent = total([*magnitudes.values(), floor], "size")  # (5) u10.7
+    extent = total([*magnitudes.values(), floor], "extent")  # (5) u10.7
 
     # extent = mantissa * 2^octave. `logarithm` gives the octave, with mantissa - 1 as its fraction.
-    extent_log = logarithm(extent, MANTISSA_BITS, "size_log")  # (5a) 5.5
+    extent_log = logarithm(extent, MANTISSA_BITS, "extent_log")  # (5a) 5.5
     octave = floored(extent_log, 0)  # (5a) 5.0
 
-    # n = octave + floor(exponent / 2).
+    # n = octave + floor(exponent / 2), and the headroom is 4.
     headroom = HEADROOM + FLOOR_OCTAVES
     shift = (octave + (floored(exponent / 2, 0) + headroom)).reg("octaves")  # (5a) u5.0
 
@@ -114,18 +118,19 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
     square = looked_up(fraction_part(extent_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5a) u0.7
     share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5a) u0.8
 
-    scaled = slopes(constraint, shift, headroom, words)
+    scaled = slopes(constraint, shift, headroom, words)  # (5a), three slopes of 1.8
     shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5a) 1.16
     return Weighted(scaled, shared.reg("shared_again"))
 
 
 def constraint_sums(constraints: Sequence[Weighted]) -> Sums:
-    """The sums over a pixel's constraints of k g g' and of k g gt. They are exact, from products of 1.24."""
+    """The sums over a pixel's constraints of k g g' and of k g gt. They are exact."""
 
     def products(weighted: Weighted) -> Sums:
         slope, shared = weighted.slopes, weighted.shared
-        j = Matrix(xx=shared.u * slope.gx, xy=shared.u * slope.gy, yy=shared.v * slope.gy)
-        return Sums(j, b=shared * slope.gt)
+        j = Matrix(xx=shared.u * slope.gx, xy=shared.u * slope.gy, yy=shared.v * slope.gy)  # (6), each 1.24
+        b = shared * slope.gt  # (7), each 1.24
+        return Sums(j, b)
 
     first, *others = map(products, constraints)
     return multiplied(sum(others, first), "sum")  # (6, 7) 3.24
@@ -153,6 +158,7 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
 
     nxx = (jxx + det).reg("numerator_xx")  # (8) u5.12
     nyy = (jyy + det).reg("numerator_yy")  # (8) u5.12
+    # Off the diagonal this product has a sign, and is 3.23.
     exact = multiplied(Matrix(nxx, jxy, nyy) * scale.relayed(), "exact_gain")  # (8) u5.23
 
     # A numerator is under the denominator, so only the rounding can bring a diagonal to 1.
@@ -167,7 +173,10 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
 
 
 def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
-    """c. The b that G multiplies is rounded down to a flow's format. The b that is subtracted keeps 18 bits."""
+    """c. Here `w0` has had the trend taken off, if there is one.
+
+    The b that G multiplies is rounded down to a flow's format. The b that is subtracted keeps 18 fraction bits.
+    """
     b = (floored(sums, words.gain.fraction + words.flow.fraction) + bias_pull).reg("b")  # (7) 10.18
     # b is ready long before G. One delay to two clocks before G serves both of its uses.
     b = b.at(max(b.time, gain.time - 2))
@@ -188,6 +197,6 @@ def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Wor
 
 
 def solve(sums: Sums, bias_pull: Vector, w0: Vector, controls: Steady, words: Words) -> Term:
-    """A pixel's G and c."""
+    """A pixel's G and c. Its `w0` is that of (9), without the trend."""
     matrix = gain(sums.j, controls, words)
     return Term(matrix, offset(matrix, sums.b, bias_pull, w0, words))

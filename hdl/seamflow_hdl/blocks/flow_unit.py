@@ -32,8 +32,8 @@ class Link(Record):
 
 def current(link: Link, controls: Steady, words: Words) -> Vector:
     """What flows in along one link. The flag `controls.leak` chooses between a leak of 1/16 and none."""
-    whole = (~link.cut & ~link.absent).reg("whole")
-    leaks = (link.cut & ~link.absent & controls.leak).reg("leaks")
+    whole = (~link.cut & ~link.absent).reg("whole")  # (10) u1.0
+    leaks = (link.cut & ~link.absent & controls.leak).reg("leaks")  # (10) u1.0
     leaked = floored(link.step / 2**LEAK_SHIFT, words.flow.fraction)  # (10) 5.8
     return mux(whole, link.step, mux(leaks, leaked, 0)).reg("current")  # (10) 9.8
 
@@ -56,6 +56,7 @@ def flow_unit(w: Vector, inflow: Vector, term: Term, controls: Steady, words: Wo
     drive = (towards_mean + floored(term.offset, fine)).reg("drive")  # (12) 10.12
     excess = (floored(damping, fine) - drive).reg("excess")  # (12) 10.12
 
+    # omega is 2 - 2^-`controls.relaxation`, for a register of 0 to 3.
     omega_excess = 2 * excess - halved(excess, times=controls.relaxation)  # (13) 12.12
 
     # To round to the nearest, the correction keeps one bit more than the flow. Rounding the difference down

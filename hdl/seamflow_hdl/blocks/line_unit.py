@@ -39,7 +39,7 @@ def threshold(discount: Timed, controls: Steady, words: Words) -> Timed:
 
 
 def line_unit(p: Timed, size: Timed, threshold: Timed, controls: Steady, words: Words) -> Timed:
-    """The unit's new state. p is 1.6, and the rate is 2^-`controls.line_rate`."""
+    """The unit's new state. p is 1.6, and the rate is 2^-`controls.line_rate`, for a register of 0 to 3."""
     line = words.line
     balance = (threshold + p).reg("balance")  # (16) 2.6
     gap = (size - balance).reg("gap")  # (16) 3.6
@@ -53,7 +53,7 @@ def line_unit(p: Timed, size: Timed, threshold: Timed, controls: Steady, words: 
 
 def fresh_line_unit(size: Timed, threshold: Timed, words: Words) -> Timed:
     """The state of a unit that has none yet. It starts where it would come to rest: (16) at a rate of 1."""
-    at_rest = (size - threshold.reg("fresh_threshold")).reg("drive")  # (16) 3.6
+    at_rest = (size - threshold.reg("fresh_threshold")).reg("at_rest")  # (16) 3.6
     return saturated(at_rest, words.line).named("new_p")  # (16) 1.6
 
 
