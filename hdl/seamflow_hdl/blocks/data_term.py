@@ -32,15 +32,18 @@ from ..lib.steady import Steady
 from .signals import Matrix, Term, Vector
 
 HEADROOM = 2
-"""The heaviest weight makes n as low as -HEADROOM."""
+"""The heaviest weight makes floor(exponent / 2) as low as -HEADROOM."""
 FLOOR_OCTAVES = -int(math.log2(LEAST_FLOOR))
 """The least extent of a robust constraint is 1/4, which lowers n by 2 more."""
-INVERSE_SQUARES = [int(square_table(mantissa)) for mantissa in range(1 << MANTISSA_BITS)]
-"""1 / mantissa^2 with 7 (SQUARE_BITS) fraction bits, for each value of the mantissa's first 5 (MANTISSA_BITS)."""
+INVERSE_SQUARES = [int(square_table(i)) for i in range(1 << MANTISSA_BITS)]
+"""Entry i of 32 is 1 / (1 + (i + 1/2) / 32)^2, rounded to the nearest with 7 (SQUARE_BITS) fraction bits."""
 
 
 class Constraint(Record):
-    """gx (u - u0) + gy (v - v0) + gt = 0. Each is in grey levels, as 9.7 at most."""
+    """gx (u - u0) + gy (v - v0) + gt = 0, in grey levels.
+
+    gt is 9.7. gx and gy are 8.7, or 9.7 where one is Exx or Eyy. In `chip` they have 3 fraction bits, not 7.
+    """
 
     gx: Timed
     gy: Timed
@@ -58,13 +61,13 @@ class Weighted(Record):
     """A constraint in the form of (5a), where k = share / 4^n for a whole n and a share of at most 1."""
 
     slopes: Constraint
-    """(gx, gy, gt) / 2^n."""
+    """(gx, gy, gt) / 2^n, as 1.8."""
     shared: Vector
-    """share (gx, gy) / 2^n. One of these times a slope is a term of (6) or (7)."""
+    """share (gx, gy) / 2^n, as 1.16. One of these times a slope is a term of (6) or (7)."""
 
 
 class Sums(Record):
-    """What the constraints add to J and to b."""
+    """What the constraints add to J and to b, as 3.24."""
 
     j: Matrix
     b: Vector
@@ -74,14 +77,14 @@ def slopes(constraint: Constraint, shift: Timed, headroom: int, words: Words) ->
     """The constraint over 2^n, rounded and clipped to the slope format. `shift` is n + headroom.
 
     n may be negative, and a shifter only goes one way. So the constraint is first lifted by 2^headroom. The
-    formats here are for `robust`. In `chip` they are 11.9, 11.9, 3.9 and 2.8 at most.
+    formats here are those of gt. In `chip`, `lifted` and `scaled` are 11.9, `limited` is 3.9 and the result 2.8.
     """
     slope = words.slope
     kept = slope.fraction + (1 if words.nearest else 0)  # Rounding to the nearest needs one more bit.
     lifted = floored(constraint * 2**headroom, kept)  # (5a) 13.9
     scaled = halved(lifted, times=shift).reg("scaled")  # (5a) 13.9
     # A first, wider limit changes no result, and shortens the adder that rounds.
-    wider = Word(fraction=kept, bits=slope.bits + 2)
+    wider = Word(fraction=kept, bits=slope.bits + 2)  # 11 bits in all, which is the format 2.9.
     limited = saturated(scaled, wider).reg("limited")  # (5a) 2.9
     return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5a) 1.8
 
@@ -90,10 +93,10 @@ def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
     """The chip model's weight, k = 2^-exponent."""
     exponent = weight.code - WEIGHT_BIAS  # (5) 6.0 in chip
     n = floored(exponent / 2, 0)  # (5a) 5.0 in chip
-    scaled = slopes(constraint, n + HEADROOM, HEADROOM, words)  # (5a), three slopes of 2.8
-    g = Vector(scaled.gx, scaled.gy)
+    scaled = slopes(constraint, n + HEADROOM, HEADROOM, words)  # (5a), three slopes of 2.8 in chip
+    slope = Vector(scaled.gx, scaled.gy)  # (5a), two slopes of 2.8 in chip
     # The share is 1/2 if the exponent is odd, and 1 if it is even.
-    shared = mux(is_odd(exponent), g / 2, g)  # (5a) 2.9 in chip
+    shared = mux(is_odd(exponent), slope / 2, slope)  # (5a) 2.9 in chip
     shared = mux(weight.on, shared, 0).reg("shared")  # (5a) 2.9 in chip
     return Weighted(scaled, shared)
 
@@ -111,12 +114,14 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
 
     # n = octave + floor(exponent / 2), and the headroom is 4.
     headroom = HEADROOM + FLOOR_OCTAVES
-    shift = (octave + (floored(exponent / 2, 0) + headroom)).reg("octaves")  # (5a) u5.0
+    shift = (octave + (floored(exponent / 2, 0) + headroom)).reg("shift")  # (5a) u5.0
 
     # share = 1 / mantissa^2, or half of that if the exponent is odd. The table has the middle of each of the
     # mantissa's 32 steps, so it never reaches 1.
-    square = looked_up(fraction_part(extent_log), INVERSE_SQUARES, SQUARE_BITS).reg("square")  # (5a) u0.7
-    share = mux(weight.on, mux(is_odd(exponent), square / 2, square), 0).reg("share")  # (5a) u0.8
+    step = fraction_part(extent_log)  # (5a) u0.5
+    inverse_square = looked_up(step, INVERSE_SQUARES, SQUARE_BITS).reg("inverse_square")  # (5a) u0.7
+    share = mux(is_odd(exponent), inverse_square / 2, inverse_square)  # (5a) u0.8
+    share = mux(weight.on, share, 0).reg("share")  # (5a) u0.8
 
     scaled = slopes(constraint, shift, headroom, words)  # (5a), three slopes of 1.8
     shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5a) 1.16
@@ -137,18 +142,24 @@ def constraint_sums(constraints: Sequence[Weighted]) -> Sums:
 
 
 def bias_pull(w0: Vector, controls: Steady) -> Vector:
-    """s (w0 - w_ref), which the two pixels of a pair share. s is `controls.bias`, as u0.10, and flows are 8.8."""
+    """s (w0 - w_ref), which the two pixels of a pair share.
+
+    s is `controls.bias`, as u0.10. Flows are 8.8, and here `w0` includes the trend.
+    """
     distance = (w0 - Vector(controls.reference_u, controls.reference_v)).reg("distance")  # (7) 9.8
     return multiplied(distance.relayed() * controls.bias, "bias_pull")  # (7) 9.18
 
 
 def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
-    """G. Diagonals round up and the rest towards zero, so that no eigenvalue of J or of G is ever negative."""
+    """G, from the sums of (6) as 3.24.
+
+    Diagonals round up and the rest towards zero, so that no eigenvalue of J or of G is ever negative.
+    """
     jxx = (ceiled(claimed(sums.xx, low=0), words.tensor) + controls.bias).reg("j_xx")  # (6) u2.12
     jyy = (ceiled(claimed(sums.yy, low=0), words.tensor) + controls.bias).reg("j_yy")  # (6) u2.12
     jxy = towards_zero(sums.xy, words.tensor).reg("j_xy")  # (6) 3.12
 
-    j = Matrix(jxx, jxy, jyy).relayed()
+    j = Matrix(jxx, jxy, jyy).relayed()  # (6), in the three formats above
     exact_det = multiplied(j.xx * j.yy - j.xy * j.xy, "exact_det")  # (8) 5.24
     det = floored(claimed(exact_det, low=0), words.tensor).named("det")  # (8) u4.12
     trace_and_one = (jxx + jyy + 1).reg("trace_and_one")  # (8) u4.12
@@ -173,9 +184,9 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
 
 
 def offset(gain: Matrix, sums: Vector, bias_pull: Vector, w0: Vector, words: Words) -> Vector:
-    """c. Here `w0` has had the trend taken off, if there is one.
+    """c, from the sums of (7) as 3.24. Here `w0` has had the trend taken off, if there is one.
 
-    The b that G multiplies is rounded down to a flow's format. The b that is subtracted keeps 18 fraction bits.
+    The b that G multiplies is rounded down to a flow's 8 fraction bits. The b that is subtracted keeps 18.
     """
     b = (floored(sums, words.gain.fraction + words.flow.fraction) + bias_pull).reg("b")  # (7) 10.18
     # b is ready long before G. One delay to two clocks before G serves both of its uses.

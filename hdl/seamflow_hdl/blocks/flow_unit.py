@@ -3,7 +3,7 @@
     current = step on a whole link, leak * step on a cut one       (10)
     wbar    = w + (sum of the four currents) / 4                   (11)
     excess  = G wbar - (wbar - w + c)                              (12)
-    w       = w - omega * excess,   omega = 2 - 2^-relaxation      (13)
+    w       = w - omega * excess,   omega = 2 - 2^-controls.relaxation      (13)
 
 The numbers are those of docs/theory.md, whose section "Fixed point" explains the casts. A line's comment gives its
 equation, and its result's format in the `default` preset: 9.8 has 9 integer bits with the sign and 8 fraction
@@ -40,7 +40,7 @@ def current(link: Link, controls: Steady, words: Words) -> Vector:
 
 def inflow(links: Sides[Link], controls: Steady, words: Words) -> Vector:
     """The sum of the four currents."""
-    currents = links.map(lambda link: current(link, controls, words))
+    currents = links.map(lambda link: current(link, controls, words))  # (10), each 9.8
     return total(currents.values(), "inflow")  # (11) 11.8
 
 

@@ -32,7 +32,7 @@ def step_size(step: Vector, words: Words) -> Timed:
 
 def threshold(discount: Timed, controls: Steady, words: Words) -> Timed:
     """The size at which the link is cut. `discount` is 0, 1, 2 or 3."""
-    whole = controls.line_threshold  # alpha / beta, as u0.6
+    whole = controls.line_threshold  # (15), alpha / beta as u0.6
     half = floored(whole / 2, words.line.fraction)  # (15) u-1.6
     minus_half = floored(-whole / 2, words.line.fraction)  # (15) 0.6
     return choose(discount, [whole, half, 0, minus_half]).named("threshold")  # (15) 1.6
