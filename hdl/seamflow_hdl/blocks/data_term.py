@@ -74,19 +74,19 @@ class Sums(Record):
 
 
 def slopes(constraint: Constraint, shift: Timed, headroom: int, words: Words) -> Constraint:
-    """The constraint over 2^n, rounded and clipped to the slope format. `shift` is n + headroom.
+    """The constraint over 2^n, rounded and clipped to the slope format. `shift` is n + headroom, as u5.0.
 
     n may be negative, and a shifter only goes one way. So the constraint is first lifted by 2^headroom. The
     formats here are those of gt. In `chip`, `lifted` and `scaled` are 11.9, `limited` is 3.9 and the result 2.8.
     """
-    slope = words.slope
-    kept = slope.fraction + (1 if words.nearest else 0)  # Rounding to the nearest needs one more bit.
+    kept = words.slope.fraction + (1 if words.nearest else 0)  # Rounding to the nearest needs one more bit.
     lifted = floored(constraint * 2**headroom, kept)  # (5a) 13.9
     scaled = halved(lifted, times=shift).reg("scaled")  # (5a) 13.9
     # A first, wider limit changes no result, and shortens the adder that rounds.
-    wider = Word(fraction=kept, bits=slope.bits + 2)  # 11 bits in all, which is the format 2.9.
+    wider = Word(fraction=kept, bits=words.slope.bits + 2)  # 11 bits in all, which is the format 2.9.
     limited = saturated(scaled, wider).reg("limited")  # (5a) 2.9
-    return saturated(rounded(limited, slope.fraction, words.nearest), slope).reg("slope")  # (5a) 1.8
+    near = rounded(limited, words.slope.fraction, words.nearest)  # (5a) 3.8
+    return saturated(near, words.slope).reg("slope")  # (5a) 1.8
 
 
 def plain(constraint: Constraint, weight: Weight, words: Words) -> Weighted:
@@ -105,6 +105,7 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
     """The pyramid model's weight, k = 2^-exponent / extent^2. `floor` is in grey levels, as u4.2."""
     # 2^-exponent is 2 weight / (4 rho). The 1 is the logarithm of that 2.
     exponent = weight.code - (WEIGHT_BIAS + 1)  # (5) 6.0
+    # The magnitude of an 8.7 is only u7.7.
     magnitudes = magnitude(constraint).reg("magnitude")  # (5) u8.7
     extent = total([*magnitudes.values(), floor], "extent")  # (5) u10.7
 
@@ -118,8 +119,8 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
 
     # share = 1 / mantissa^2, or half of that if the exponent is odd. The table has the middle of each of the
     # mantissa's 32 steps, so it never reaches 1.
-    step = fraction_part(extent_log)  # (5a) u0.5
-    inverse_square = looked_up(step, INVERSE_SQUARES, SQUARE_BITS).reg("inverse_square")  # (5a) u0.7
+    index = fraction_part(extent_log)  # (5a) u0.5
+    inverse_square = looked_up(index, INVERSE_SQUARES, SQUARE_BITS).reg("inverse_square")  # (5a) u0.7
     share = mux(is_odd(exponent), inverse_square / 2, inverse_square)  # (5a) u0.8
     share = mux(weight.on, share, 0).reg("share")  # (5a) u0.8
 
@@ -155,6 +156,7 @@ def gain(sums: Matrix, controls: Steady, words: Words) -> Matrix:
 
     Diagonals round up and the rest towards zero, so that no eigenvalue of J or of G is ever negative.
     """
+    # Formats follow from ranges. Three constraints sum to under 3, and s is under 1, so J's diagonal is under 4.
     jxx = (ceiled(claimed(sums.xx, low=0), words.tensor) + controls.bias).reg("j_xx")  # (6) u2.12
     jyy = (ceiled(claimed(sums.yy, low=0), words.tensor) + controls.bias).reg("j_yy")  # (6) u2.12
     jxy = towards_zero(sums.xy, words.tensor).reg("j_xy")  # (6) 3.12

@@ -3,7 +3,7 @@
     current = step on a whole link, leak * step on a cut one       (10)
     wbar    = w + (sum of the four currents) / 4                   (11)
     excess  = G wbar - (wbar - w + c)                              (12)
-    w       = w - omega * excess,   omega = 2 - 2^-controls.relaxation      (13)
+    w       = w - omega * excess                                   (13)
 
 The numbers are those of docs/theory.md, whose section "Fixed point" explains the casts. A line's comment gives its
 equation, and its result's format in the `default` preset: 9.8 has 9 integer bits with the sign and 8 fraction
