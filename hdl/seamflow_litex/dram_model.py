@@ -9,7 +9,7 @@ from litedram.core.controller import LiteDRAMController
 from litedram.core.crossbar import LiteDRAMCrossbar
 from litedram.phy.model import BankModel, DFIPhaseModel, SDRAMPHYModel
 from litex.gen import LiteXModule
-from migen import Array, ClockDomain, Memory, Signal, log2_int
+from migen import Array, Cat, ClockDomain, Memory, Signal, log2_int
 
 from .memory_bridge import MemoryBridge, axi_signals
 
@@ -116,6 +116,6 @@ class DramBench(LiteXModule):
             columns_per_entry = (1 << geometry.rowbits + geometry.colbits) // array.depth
             port = array.get_port(async_read=True)
             self.specials += port
-            self.comb += port.adr.eq((row << geometry.colbits | column) >> log2_int(columns_per_entry))
+            self.comb += port.adr.eq(Cat(column[log2_int(columns_per_entry) :], row))
             words.append(port.dat_r)
         self.comb += data.eq(Array(words)[bank])

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -12,13 +13,16 @@ from litedram.phy.model import SDRAMPHYModel
 from tiny_core import TINY
 from typer.testing import CliRunner
 
+from seamflow import scenes
 from seamflow.cli import app
 from seamflow_golden import schedule
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
 from seamflow_litex.dram_model import DramBench
 from seamflow_litex.simulated import SimulatedPlatform
-from seamflow_sim import rate, verilator
+from seamflow_sim import rate, rtl, verilator
+from seamflow_sim.benches.core_rig import assert_same
+from seamflow_sim.driver import Driver
 from seamflow_sim.memories import DDR3, SDRAM, Dram, IdealMemory
 
 
@@ -49,6 +53,12 @@ def test_a_controller_that_is_narrower_than_the_core_gives_exact_results(tmp_pat
     monkeypatch.setattr(Dram, "model", lambda *_: model)
     # The harness can look into the chip only a whole word at a time, so the results are streamed.
     assert rate.measure(TINY, 61, 40, SDRAM, stream=True, fast=False).exact
+
+
+def test_results_are_read_from_high_in_a_dram_too():
+    clip, offset = scenes.pan(32, 24, (1.5, 0.5), length=2).frames, 60 << 20
+    with closing(rtl.Simulation(TINY, offset + (1 << 20), DDR3, fast=False)) as core:
+        assert_same(Driver(core, TINY, rtl.MEMORY_ADDRESS + offset).track(clip), clip, TINY)
 
 
 def test_json_gives_the_rate_in_the_controllers_clock(command):
