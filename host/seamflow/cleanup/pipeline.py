@@ -19,7 +19,7 @@ from seamflow.cleanup.matching import Pair, compare, cost_of
 from seamflow.cleanup.median import weighted_median
 from seamflow.cleanup.polish import polish
 from seamflow.cleanup.proof import prove, restore
-from seamflow.cleanup.recipes import FAST, FULL, Effort, Recipe
+from seamflow.cleanup.recipes import FAST, FAST_AT_GRID_4, FULL, Effort, Recipe
 from seamflow.cleanup.search import paste_matches
 from seamflow.cleanup.tiles import tile_fields
 from seamflow.cleanup.trend import confirmation, trend_of
@@ -54,7 +54,7 @@ def clean(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1) 
 
 def clean_fast(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1) -> NDArray[np.float32]:
     """The same with fewer steps, and at the size of `flow`. Vectors are still in pixels of the frame."""
-    return follow_recipe(first, second, flow, grid, FAST, finest_grid=grid)
+    return follow_recipe(first, second, flow, grid, FAST_AT_GRID_4 if grid == 4 else FAST, finest_grid=grid)
 
 
 @one_blas_thread()

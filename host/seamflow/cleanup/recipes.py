@@ -43,3 +43,8 @@ FAST: Recipe = (
     Effort(COARSE, reaches=(10,), median_steps=(3, 1), tiles=Tiling(side=48, cell=4), search=16),
     Effort(COARSE, reaches=(6,), median_steps=(2,), tiles=Tiling(side=32, cell=4)),
 )
+FAST_AT_GRID_4: Recipe = (
+    Effort(MIDDLE._replace(smoothness=1.2, sweeps=16), reaches=(5,), median_steps=(2,)),
+    *FAST[1:],
+)
+"""Vectors are far apart here, so a wide median would flatten small eddies."""

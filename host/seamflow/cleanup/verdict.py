@@ -1,6 +1,6 @@
 """What the frames say of a finished field: how far to trust each vector, and which pixels are hidden."""
 
-from math import log
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from seamflow.cleanup.evidence import Products, gradient_products
 from seamflow.cleanup.levels import reduced
 from seamflow.cleanup.matching import Pair, compare
 from seamflow.cleanup.trust import assess
+from seamflow.cores import together
 from seamflow.grid import enlarge
 from seamflow.planes import Grey, Mask, Motion, Plane, f32
 from seamflow_golden.field import Field
@@ -24,7 +25,7 @@ ROUNDING = 0.15
 SLIGHT_BEND = 0.05
 """Pixels. A smaller second difference of the flow is as good as none."""
 
-ODDS_BASE, PER_AGREEMENT, PER_ENGINE, PER_BEND, PER_GRID = -3.7, 3.3, 3.8, -0.9, -1.0
+ODDS_BASE, PER_AGREEMENT, PER_ENGINE, PER_BEND, PER_GRID = -3.7, 3.3, 3.8, -0.9, -0.7
 """The log of the odds that a vector is right is this weighted sum of the clues."""
 OVER_MISMATCH, OVER_STRONGEST = 0.12, 0.008
 """The texture in the weakest direction must exceed these shares of the mismatch and of the strongest
@@ -56,7 +57,7 @@ def confidence(
         backing = _mean(cells, ENGINE_WINDOW)
         heeded = _gate(backing / WARNING)
 
-    log_odds = ODDS_BASE + PER_GRID * log(grid) + PER_AGREEMENT * agreement + PER_ENGINE * backing
+    log_odds = ODDS_BASE + PER_GRID * (grid - 1) + PER_AGREEMENT * agreement + PER_ENGINE * backing
     log_odds += PER_BEND * np.log(bend + SLIGHT_BEND)
     likelihood = 1 / (1 + np.exp(-log_odds))
     return enlarge(likelihood * _fixes_both_components(products) * heeded, cell, pair.first.shape)
@@ -69,7 +70,8 @@ def hidden(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int = 1)
 
 def _prepared(first: Grey, second: Grey, flow: NDArray[np.floating], grid: int) -> tuple[Pair, Motion]:
     motion = checked(first, second, flow, grid)
-    return compare(reduced(first, grid), reduced(second, grid), motion, grid), motion
+    small_first, small_second = together([partial(reduced, frame, grid) for frame in (first, second)])
+    return compare(small_first, small_second, motion, grid), motion
 
 
 def _fixes_both_components(products: Products) -> Plane:
