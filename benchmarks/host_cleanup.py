@@ -8,14 +8,15 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from common import SETS, Sample, dis_medium, samples, score
+from common import SETS, Sample, data_folder, dis_medium, samples, score
 from numpy.typing import NDArray
 
 import seamflow
-from seamflow import cleanup
+from seamflow import cleanup, scenes
 from seamflow.cleanup import pipeline, recipes
 from seamflow.datasets import endpoint_error
 from seamflow.grid import enlarge
+from seamflow.io.images import decode_image, to_grey
 from seamflow.study.scores import confidence_counts
 
 
@@ -109,6 +110,22 @@ def verdicts(set_name: str, **options: Any) -> dict[str, str]:
     }
 
 
+def hidden_overlaps(**options: Any) -> str:
+    """The intersection over union of `hidden` with the truth, in two generated scenes and in Sintel."""
+    cases = [(*scene.frames, scene.occluded(0)) for scene in (scenes.demo(), scenes.movers(noise=2))]
+    sintel = data_folder() / "sintel" / "training"
+    for mask in sorted(sintel.glob("occlusions/*/frame_*.png")):
+        frames, number = sintel / "final" / mask.parent.name, int(mask.stem[-4:])
+        cases.append(
+            (frames / mask.name, frames / f"frame_{number + 1:04}.png", to_grey(decode_image(mask)) > 0)
+        )
+    overlaps = []
+    for first, second, truth in cases:
+        hidden = seamflow.estimate(first, second, **options).hidden
+        overlaps.append(f"{(hidden & truth).sum() / (hidden | truth).sum():.2f}")
+    return f"hidden pixels: generated {', '.join(overlaps[:2])}; Sintel {', '.join(overlaps[2:])}"
+
+
 def main() -> None:
     steps()
     other_flow()
@@ -117,6 +134,7 @@ def main() -> None:
         columns = [verdicts(name, clean=clean, grid=grid) for name in SETS]
         for title in columns[0]:
             print_row(title, [column[title] for column in columns])
+        print(hidden_overlaps(clean=clean, grid=grid))
 
 
 if __name__ == "__main__":
