@@ -66,7 +66,8 @@ def board(config: Config, width: int, height: int, loss: float) -> None:
     arrivals: list[float] = []
     with closing(Cable(Config())) as cable:
         session = Session(LossyWire(Network(cable, ROUND_TRIP), loss), narrow(config), width, height)
-        session.frames.extend(frames)
+        for frame in frames:
+            session.add(frame)
         while len(arrivals) < 3:
             session.step()
             if len(session.results) > len(arrivals):

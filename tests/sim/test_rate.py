@@ -111,4 +111,4 @@ def test_without_litex_one_line_says_how_to_install_it():
     arguments = ["rate", "--size", "64x48", "--memory", "ddr3"]
     outcome = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert outcome.returncode == 1
-    assert outcome.stderr == "seamflow: this needs LiteX; install it with: pip install 'seamflow[litex]'\n"
+    assert outcome.stderr == "seamflow: this needs LiteX; in Seamflow's folder, run: pip install '.[litex]'\n"

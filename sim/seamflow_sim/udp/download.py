@@ -17,8 +17,8 @@ class Download:
 
     def __init__(self, exchange: Exchange, address: int, count: int) -> None:
         self._exchange, self._count = exchange, count
-        addresses = range(address, address + count, BLOCK_BYTES)
-        self._blocks = dict.fromkeys(addresses, b"")
+        self._addresses = addresses = range(address, address + count, BLOCK_BYTES)
+        self._blocks: dict[int, bytes] = {}
         self._unasked = deque(
             addresses[start:][:MOST_BLOCKS] for start in range(0, len(addresses), MOST_BLOCKS)
         )
@@ -29,7 +29,7 @@ class Download:
         return not self._unasked and not self._under_way
 
     def contents(self) -> bytes:
-        return b"".join(self._blocks.values())[: self._count]
+        return b"".join(self._blocks[address] for address in self._addresses)[: self._count]
 
     def send(self) -> None:
         while self._unasked and self._under_way < MOST_REQUESTS:
@@ -39,7 +39,7 @@ class Download:
             self._under_way += 1
 
     def _store(self, addresses: range, reply: Reply) -> bool:
-        if reply.value in addresses:
+        if reply.value in addresses and len(reply.block) == BLOCK_BYTES:
             self._blocks[reply.value] = reply.block
         is_last = reply.value == addresses[-1]
         if is_last:
@@ -49,7 +49,7 @@ class Download:
     def _conclude(self, addresses: range) -> None:
         """No more will come of this request, so ask again for each run of blocks that it has not brought."""
         self._under_way -= 1
-        for missing, run in groupby(addresses, lambda address: len(self._blocks[address]) != BLOCK_BYTES):
-            if missing:
+        for arrived, run in groupby(addresses, self._blocks.__contains__):
+            if not arrived:
                 lost = list(run)
                 self._unasked.append(range(lost[0], lost[-1] + 1, BLOCK_BYTES))

@@ -63,7 +63,7 @@ class _Worker:
         self._thread.start()
 
     def submit(self, frame: Frame) -> None:
-        self._session.frames.append(frame.copy())  # The caller may use its array again.
+        self._session.add(frame)
         self._owed += 1
         self._wake.set()
 

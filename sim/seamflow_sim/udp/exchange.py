@@ -6,7 +6,6 @@ import zlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from seamflow_golden.errors import SeamflowError
 from seamflow_hdl.udp_protocol import CHECKSUM, REPLY, REQUEST, VERSION, Operation
@@ -20,11 +19,14 @@ LEAST_PATIENCE, MOST_PATIENCE = 0.002, 0.5
 REPLIES_AT_ONCE = 32
 """Replies that `listen` deals with before its caller gets to send again."""
 WORD_MASK = 0xFFFF_FFFF
+_SHORTEST_REPLY = REPLY.size + CHECKSUM.size
+_BLOCK = slice(REPLY.size, -CHECKSUM.size)
 _SOUND = 0x2144DF1C
 """The CRC-32 of any message that ends with its own."""
 
 
-class Reply(NamedTuple):
+@dataclass(slots=True)
+class Reply:
     memory_state: int
     session: int
     next_number: int
@@ -123,7 +125,7 @@ class Exchange:
 
     def _take(self, datagram: bytes) -> bool:
         """Returns whether it was a sound reply to one of this exchange's requests."""
-        if len(datagram) < REPLY.size + CHECKSUM.size or zlib.crc32(datagram) != _SOUND:
+        if len(datagram) < _SHORTEST_REPLY or zlib.crc32(datagram) != _SOUND:
             return False
         version, memory_state, session, short_tag, next_number, value = REPLY.unpack_from(datagram)
         tag = self.tag - (self.tag - short_tag & WORD_MASK)
@@ -133,7 +135,7 @@ class Exchange:
             raise SeamflowError(f"{self.wire.name} comes from another version of Seamflow; build it again")
         if self.opened and session != self.session:
             raise SeamflowError(f"{self.wire.name} was reset, or another program has taken it over")
-        reply = Reply(memory_state, session, next_number, value, datagram[REPLY.size : -CHECKSUM.size])
+        reply = Reply(memory_state, session, next_number, value, datagram[_BLOCK])
 
         awaited = self._awaited
         while awaited and awaited[0].tag < tag:

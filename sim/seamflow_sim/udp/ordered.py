@@ -1,8 +1,8 @@
 """Delivers the requests that change things: once each, and in order."""
 
 from collections import deque
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from seamflow_hdl.udp_protocol import Operation
 
@@ -14,7 +14,8 @@ SLOW_ROUND_TRIP = 0.1
 """Seconds. A board that takes longer, as the emulator does, would seem silent behind a large window."""
 
 
-class Message(NamedTuple):
+@dataclass(slots=True)
+class Message:
     operation: Operation
     register: int = 0
     value: int = 0
@@ -38,7 +39,6 @@ class OrderedSender:
         self._tags: deque[int] = deque()
         """The tags of as many of those as are under way."""
         self._window = float(FEWEST_UNDER_WAY)
-        self._since_reply = 0
 
     @property
     def finished(self) -> bool:
@@ -47,33 +47,36 @@ class OrderedSender:
     def send(self) -> None:
         """Fill the window. Video asks for a reply four times in a window, and at the end of what there is."""
         numbered, tags, window = self._numbered, self._tags, int(self._window)
-        while self.unsent and len(numbered) < window:
-            numbered.append(self.unsent.popleft())
-        for operation, register, value, pixels in islice(numbered, len(tags), window):
-            if operation is Operation.VIDEO:
-                self._since_reply += 1
-                is_last = not self.unsent and len(tags) + 1 == len(numbered)
-                value = is_last or self._since_reply >= window // 4
-                if value:
-                    self._since_reply = 0
-            self._exchange.tell(operation, self._taken + len(tags) & WORD_MASK, value, register, pixels)
-            tags.append(self._exchange.tag)
+        room = window - len(numbered)
+        numbered.extend(self.unsent.popleft() for _ in range(min(room, len(self.unsent))))
+
+        exchange, reply_interval = self._exchange, window // 4
+        last_number = None if self.unsent else self._taken + len(numbered) - 1
+        due = islice(numbered, len(tags), window)
+        for number, message in enumerate(due, start=self._taken + len(tags)):
+            value = message.value
+            if message.pixels:
+                value = number == last_number or number % reply_interval == 0
+            exchange.tell(message.operation, number & WORD_MASK, value, message.register, message.pixels)
+            tags.append(exchange.tag)
 
     def _acknowledge(self, tag: int, reply: Reply) -> None:
-        newly_taken = reply.next_number - self._taken & WORD_MASK
-        if newly_taken > len(self._numbered):
-            return  # An old reply, which others have overtaken.
-        for _ in range(newly_taken):
-            self._numbered.popleft()
-            if self._tags:
-                self._tags.popleft()
-        self._taken += newly_taken
-        if self._exchange.round_trip < SLOW_ROUND_TRIP:
-            self._window = min(self._window + newly_taken / 8, MOST_UNDER_WAY)
-        else:
-            self._window = FEWEST_UNDER_WAY
-
+        if newly_taken := reply.next_number - self._taken & WORD_MASK:
+            if newly_taken > len(self._numbered):
+                return  # An old reply, which others have overtaken.
+            self._advance(newly_taken)
         # The board has got as far as `tag`, yet still lacks a message that was sent no later.
         if self._tags and self._tags[0] <= tag:
             self._tags.clear()
             self._window = max(self._window / 2, FEWEST_UNDER_WAY)
+
+    def _advance(self, count: int) -> None:
+        for _ in range(count):
+            self._numbered.popleft()
+            if self._tags:
+                self._tags.popleft()
+        self._taken += count
+        if self._exchange.round_trip < SLOW_ROUND_TRIP:
+            self._window = min(self._window + count / 8, MOST_UNDER_WAY)
+        else:
+            self._window = FEWEST_UNDER_WAY

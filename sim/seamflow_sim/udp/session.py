@@ -25,7 +25,7 @@ TRAINING = 10.0
 
 
 class Session:
-    """Takes over the board and starts its core. Add to `frames`, and call `step` until `results` has them all.
+    """Takes over the board and starts its core. `add` frames, and call `step` until `results` has them all.
 
     A result is the bytes that `layout` decodes.
     """
@@ -39,7 +39,7 @@ class Session:
         self.layout = self._driver.start(width, height)
         self._registers = self._driver.registers
 
-        self.frames: deque[NDArray[np.uint8]] = deque()
+        self._frames: deque[list[Message]] = deque()
         self.results: deque[bytes] = deque()
         self._frames_sent = self._results_finished = self._results_fetched = 0
         self._download: Download | None = None
@@ -72,10 +72,16 @@ class Session:
             self._ordered.send()
             self._exchange.listen()
 
+    def add(self, frame: NDArray[np.uint8]) -> None:
+        """Copy a frame into the queue. Unlike the other methods, this one may be called from any thread."""
+        pixels = np.pad(frame, ((0, 0), (0, -frame.shape[1] % ROW_MULTIPLE))).tobytes()
+        blocks = (pixels[start : start + BLOCK_BYTES] for start in range(0, len(pixels), BLOCK_BYTES))
+        self._frames.append([Message(Operation.VIDEO, pixels=block) for block in blocks])
+
     @property
     def busy(self) -> bool:
         owes_results = self._results_fetched < self._frames_sent - 1
-        return bool(self.frames) or not self._ordered.finished or owes_results
+        return bool(self._frames) or not self._ordered.finished or owes_results
 
     def resume(self) -> None:
         """Call this before the first `step` after a time without any."""
@@ -93,13 +99,9 @@ class Session:
 
     def _queue_frame(self) -> None:
         """The board has no room to park a frame, so one goes only when the core has a slot free for it."""
-        if not self.frames or self._frames_sent >= self._results_finished + IMAGE_SLOTS:
-            return
-        frame = self.frames.popleft()
-        pixels = np.pad(frame, ((0, 0), (0, -frame.shape[1] % ROW_MULTIPLE))).tobytes()
-        for start in range(0, len(pixels), BLOCK_BYTES):
-            self._ordered.unsent.append(Message(Operation.VIDEO, pixels=pixels[start : start + BLOCK_BYTES]))
-        self._frames_sent += 1
+        if self._frames and self._frames_sent < self._results_finished + IMAGE_SLOTS:
+            self._ordered.unsent.extend(self._frames.popleft())
+            self._frames_sent += 1
 
     def _fetch_result(self) -> None:
         if self._download and self._download.finished:
