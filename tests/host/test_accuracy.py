@@ -85,6 +85,12 @@ def test_tiny_frames_give_sound_flow():
     assert max(accuracy.scene_error(scene, DEFAULT) for scene in tiny) < 0.15
 
 
+def test_frames_with_no_noise_are_not_sure_where_they_are_bare_or_show_one_edge():
+    y, x = np.indices((96, 128))
+    for picture in (0 * x, np.interp(abs(x - y / 2 - 40), [4, 7], [190, 40])):
+        assert accuracy.field([picture.astype(np.uint8)] * 2, DEFAULT).confidence.max() < 0.5
+
+
 def test_frames_that_cannot_show_their_motion_are_not_sure_and_wrong():
     assert max(accuracy.trapped(DEFAULT).values()) <= 5
 

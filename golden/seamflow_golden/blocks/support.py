@@ -27,6 +27,8 @@ POOL_FLOOR = 0.25
 LOG_FRACTION = 4
 FRAME_SPREAD, FILTERED_SPREAD = -1.875, -1.125
 """log2 of the spread over the mismatch that noise seldom reaches: in a frame, and at the smoother levels above it."""
+LEAST_NOISE = 4
+"""The mismatch pool that rounding to whole grey levels gives. The spread must clear it even in frames with no noise."""
 SPREAD_GAIN = 8
 """The spread soon stops limiting the support, once it is clear of the noise."""
 NEEDED_SUPPORT = 0.5
@@ -100,7 +102,8 @@ def doubt(pools: Plane, pair: int, level: int) -> int:
     log_mismatch = _log(pools[MISMATCH, pair])
     log_texture = _log(pools[TEXTURE, pair])
     noise = int((FILTERED_SPREAD if level else FRAME_SPREAD) * (1 << LOG_FRACTION))
-    support = min(log_texture - log_mismatch, SPREAD_GAIN * (log_spread - log_mismatch - noise))  # (23)
+    log_noise = max(log_mismatch, logarithm(LEAST_NOISE << CLUE.fraction, LOG_FRACTION))
+    support = min(log_texture - log_mismatch, SPREAD_GAIN * (log_spread - log_noise - noise))  # (23)
     shortfall = int(NEEDED_SUPPORT * (1 << LOG_FRACTION)) - support
     return min(max(floored(shortfall, LOG_FRACTION, QUARTERS), LEAST_DOUBT), MOST_DOUBT)
 

@@ -1,12 +1,14 @@
 """How well the frames around each pair support its flow. The pyramid model's confidence starts from this.
 
     spread  = min(rising, falling) - |imbalance|                                              (22)
-    support = min(log2(texture / mismatch), SPREAD_GAIN (log2(spread / mismatch) - noise))    (23)
+    support = min(log2(texture / mismatch), 8 (log2(spread / max(mismatch, 4)) - noise))      (23)
 
 Five measures of the frames, the *clues*, are taken at each pair's left pixel. A clue's *pool* is its weighted sum
 over about ten columns and fifteen rows, and the equations are in terms of the pools. Each row adds its clues to
 7/8 of the pools of the row above, so one line buffer holds them.
 """
+
+import math
 
 from seamflow_golden.blocks.confidence import QUARTERS
 from seamflow_golden.blocks.support import (
@@ -18,6 +20,7 @@ from seamflow_golden.blocks.support import (
     FRAME_SPREAD,
     GRADIENT,
     LEAST_DOUBT,
+    LEAST_NOISE,
     LOG_FRACTION,
     MOST_DOUBT,
     NEEDED_SUPPORT,
@@ -120,7 +123,8 @@ def doubt(pools: Clues, level: Timed) -> Timed:
 
     noise = mux(level > 0, FILTERED_SPREAD, FRAME_SPREAD)
     matched = (logs["texture"] - logs["mismatch"]).reg("matched")  # (23) 5.4
-    spread_ratio = (logs["spread"] - logs["mismatch"]).reg("spread_ratio")  # (23) 5.4
+    log_noise = clamped(logs["mismatch"], low=math.log2(LEAST_NOISE)).reg("log_noise")  # (23) u4.4
+    spread_ratio = (logs["spread"] - log_noise).reg("spread_ratio")  # (23) 5.4
     spread_out = (spread_ratio - noise).reg("spread_out")  # (23) 5.4
     support = _least(matched, SPREAD_GAIN * spread_out, "support")
     shortfall = floored(NEEDED_SUPPORT - support, QUARTERS).reg("shortfall")
