@@ -112,7 +112,9 @@ def verdicts(set_name: str, **options: Any) -> dict[str, str]:
 
 def hidden_overlaps(**options: Any) -> str:
     """The intersection over union of `hidden` with the truth, in two generated scenes and in Sintel."""
-    cases = [(*scene.frames, scene.occluded(0)) for scene in (scenes.demo(), scenes.movers(noise=2))]
+    cases: list[tuple[Any, ...]] = [
+        (*scene.frames, scene.occluded(0)) for scene in (scenes.demo(), scenes.movers(noise=2))
+    ]
     sintel = data_folder() / "sintel" / "training"
     for mask in sorted(sintel.glob("occlusions/*/frame_*.png")):
         frames, number = sintel / "final" / mask.parent.name, int(mask.stem[-4:])
