@@ -4,22 +4,16 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+from tiny_core import TINY
 
 from seamflow import scenes
 from seamflow_golden import schedule
 from seamflow_golden.errors import InputError, SeamflowError
-from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
 from seamflow_sim import rate, rtl
 from seamflow_sim.benches.core_rig import assert_same
 from seamflow_sim.driver import Driver
 from seamflow_sim.memories import IdealMemory
-
-# The same hardware as in the tests of `seamflow rate`, so that the two share a build.
-HARDWARE = {"clocks_per_pair": 1, "sweeps": 1, "strip": 96, "reach_x": 4, "reach_y": 2, "levels": 3}
-TINY = Config().replace(
-    {"hardware": HARDWARE | {"max_width": 160, "max_height": 96}, "levels.passes": (1, 2, 1)}
-)
 
 
 def frames(width, height, length=3):
@@ -27,8 +21,8 @@ def frames(width, height, length=3):
 
 
 @contextmanager
-def simulated(config, size=1 << 20, latency=40):
-    with closing(rtl.Simulation(config, size, IdealMemory(latency), fast=False)) as core:
+def simulated(config, size=1 << 20):
+    with closing(rtl.Simulation(config, size, IdealMemory(), fast=False)) as core:
         yield core
 
 
