@@ -179,6 +179,14 @@ def test_a_mover_is_found_among_near_things(velocity):
         assert len(result.objects) == 1 and overlap(result.segments > 0, scene.mask(t) == 4) > 0.85
 
 
+def test_a_followed_object_that_reaches_the_rim_is_not_taken_for_a_near_thing():
+    ground, verge = Layer((4, 0)), Layer((6, 0), centre=(160, 225), size=(900, 50))
+    followed = Layer(centre=(160, 40), size=(70, 200))
+    scene = Scene(320, 240, (ground, verge, followed), length=4, noise=2)
+    for t, result in enumerate(seamflow.track(scene.frames)):
+        assert overlap(result.segments > 0, scene.mask(t) == 2) > 0.85
+
+
 def test_a_slow_mover_and_a_small_one_are_found_beside_a_fast_one():
     fast = Layer((12, 0), centre=(100, 100), size=(120, 120))
     slow = Layer((0, 0.8), centre=(450, 330), size=(60, 60))
@@ -297,10 +305,11 @@ def test_frames_that_show_no_camera_motion_give_the_identity(frames):
     np.testing.assert_array_equal(seamflow.estimate(*frames).camera, np.eye(3))
 
 
-def test_davis_objects_overlap_their_masks(data):
+@pytest.mark.parametrize("name, least", [("davis", 0.75), ("davis_hard", 0.52)])
+def test_davis_objects_overlap_their_masks(data, name, least):
     overlaps = []
-    for clip in sorted(data.glob("davis/*/")):
-        result = next(seamflow.track(clip / "frames"))
-        mask = cv2.imread(str(clip / "masks/00000.png"), cv2.IMREAD_GRAYSCALE) > 0
+    for clip in sorted(data.glob(f"{name}/*/")):
+        result = seamflow.estimate(*sorted(clip.glob("frames/*"))[:2])
+        mask = cv2.imread(str(min(clip.glob("masks/*"))), cv2.IMREAD_GRAYSCALE) > 0
         overlaps.append(overlap(result.segments > 0, mask))
-    assert np.mean(overlaps) >= 0.7
+    assert np.mean(overlaps) >= least

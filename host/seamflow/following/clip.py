@@ -11,7 +11,7 @@ from seamflow.io.frames import Source
 from seamflow.planes import f32
 from seamflow.result import Result
 from seamflow.segments.background import find_background
-from seamflow.segments.cells import ROUNDING, Cells, smoothed
+from seamflow.segments.cells import Cells, smoothed
 from seamflow_golden.errors import InputError
 
 
@@ -27,7 +27,7 @@ def follow(frames: Source, points: ArrayLike, **options: Any) -> Array:
     templates, surfaces = np.zeros((2, len(places), SIDE, SIDE), f32)
     followed = Points(places, np.zeros((len(places), 2, 2)), templates, surfaces)
 
-    path = []
+    path: list[Array] = []
     for result in track(frames, **options):
         if not path:
             _lose_outside(places, result)
@@ -67,5 +67,5 @@ def _advance(result: Result, points: Points) -> None:
     visible = (~result.hidden).astype(f32)
     for n in np.flatnonzero(~np.isnan(points.place[:, 0])):
         point = Points(*(part[n] for part in points))
-        move(first, second, visible, flow, grid, ROUNDING + background.noise, point)
+        move(first, second, visible, flow, grid, background.noise, point)
     _lose_outside(points.place, result)

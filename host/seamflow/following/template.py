@@ -153,7 +153,7 @@ def _variance(values: Plane, weights: Plane) -> f32:
 def _unlikeness(template: Plane, found: Plane, weights: Plane, noise: float) -> float:
     """0 for patches that differ only by noise and brightness, and about 1 for unrelated ones."""
     by_chance = _variance(template, weights) + _variance(found, weights)
-    return (_variance(found - template, weights) - 2 * noise) / (by_chance + 2 * noise)
+    return float((_variance(found - template, weights) - 2 * noise) / (by_chance + 2 * noise))
 
 
 @compiled
@@ -161,7 +161,7 @@ def _without_outliers(misses: Plane, weights: Plane, noise: float) -> tuple[Plan
     """Weights that leave out the pixels that miss by far more than the rest, and the variance of the rest."""
     trusted, spread = weights, noise
     for _ in range(STEPS):
-        spread = noise + _variance(misses, trusted)
+        spread = noise + float(_variance(misses, trusted))
         trusted = weights / (f32(1) + (misses - _mean(misses, trusted)) ** 2 / f32(4 * spread)) ** 2
     return trusted, spread
 

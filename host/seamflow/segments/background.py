@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seamflow.planes import Grey, Motion, Plane, f32
-from seamflow.segments.cells import Cells, Places
+from seamflow.segments.cells import ROUNDING, Cells, Places
 from seamflow.vfc.bases import BETA, Array, LowRankBasis, eigen_basis, square_lattice
 from seamflow.vfc.em import Mixture, consensus
 from seamflow.vfc.threads import one_blas_thread
@@ -51,7 +51,7 @@ class Background:
     inliers: Places
     """The sampled cells that follow the field. There are none if the frames show no camera motion."""
     noise: float
-    """The typical mismatch of a patch under its own vector, in squared grey levels."""
+    """Mismatch that proves nothing, in squared grey levels: that of a typical patch, and rounding."""
     scene_cut: bool
     """The two frames show different scenes."""
 
@@ -92,9 +92,9 @@ def find_background(cells: Cells, on_object: Plane | None = None) -> Background:
         scene_cut = bool(textured.any() and np.median(agreement[textured]) < CUT)
         if scene_cut or textured[outer].mean() < LEAST_TEXTURED:
             nowhere = places[0][:0], places[1][:0]
-            return Background(np.zeros_like(cells.motion), nowhere, noise, scene_cut)
+            return Background(np.zeros_like(cells.motion), nowhere, noise + ROUNDING, scene_cut)
     inliers = places[0][confirms], places[1][confirms]
-    return Background(_at_every_cell(field, cells.shape), inliers, noise, False)
+    return Background(_at_every_cell(field, cells.shape), inliers, noise + ROUNDING, False)
 
 
 @one_blas_thread()

@@ -17,7 +17,7 @@ FEWEST_CELLS = 48
 FEWEST_PIXELS = 256
 """Frames are never reduced to fewer pixels than this along a side."""
 PATCH = 6
-"""Pixels along the side of the patch, centred on a cell, by which the frames are compared."""
+"""Pixels along the side of the patch by which the frames are compared. On an odd cell it is one less."""
 BLUR = 0.7
 """Pixels. It takes off noise and aliasing, which no motion can match."""
 ROUNDING = 0.5
@@ -91,14 +91,22 @@ def smoothed(frame: Grey, reduction: int = 1) -> Plane:
 
 
 @compiled
+def _patch_side(side: int) -> int:
+    """Odd if the cell's side is, so that the patch can be centred on it."""
+    return PATCH - side % 2
+
+
+@compiled
 def _patch_start(cell: int, side: int, size: int) -> int:
     """The first row or column of a cell's patch. At the edge of the frame, the patch moves inwards."""
-    return min(max(cell * side + (side + 1 - PATCH) // 2, 0), size - PATCH)
+    patch = _patch_side(side)
+    return min(max(cell * side + (side - patch) // 2, 0), size - patch)
 
 
 @compiled
 def _moments(frame: Plane, side: int) -> tuple[Plane, Plane]:
     height, width = frame.shape
+    patch = _patch_side(side)
     means = np.empty((height // side, width // side), f32)
     variances = np.empty_like(means)
     # Sums down each column come first, because loops along a whole row vectorise.
@@ -106,7 +114,7 @@ def _moments(frame: Plane, side: int) -> tuple[Plane, Plane]:
     for row in range(means.shape[0]):
         in_cell[:] = in_patch[:] = squares[:] = 0
         top = _patch_start(row, side, height)
-        for y in range(top, top + PATCH):
+        for y in range(top, top + patch):
             for x in range(width):
                 grey = frame[y, x] - f32(128)  # small numbers keep their precision when squared
                 in_patch[x] += grey
@@ -118,13 +126,13 @@ def _moments(frame: Plane, side: int) -> tuple[Plane, Plane]:
         for column in range(means.shape[1]):
             left = _patch_start(column, side, width)
             cell_total = total = total_of_squares = f32(0)
-            for x in range(PATCH):
+            for x in range(patch):
                 total += in_patch[left + x]
                 total_of_squares += squares[left + x]
             for x in range(side):
                 cell_total += in_cell[column * side + x]
             means[row, column] = cell_total / f32(side * side)
-            variances[row, column] = _variance(total, total_of_squares)
+            variances[row, column] = _variance(total, total_of_squares, patch * patch)
     return means, variances
 
 
@@ -133,29 +141,30 @@ def _mismatch(
     first: Plane, second: Plane, motion: Motion, rows: NDArray[np.intp], columns: NDArray[np.intp], side: int
 ) -> NDArray[np.float32]:
     height, width = first.shape
+    patch = _patch_side(side)
     mismatch = np.empty(len(rows), f32)
     for n in range(len(rows)):
         top, left = _patch_start(rows[n], side, height), _patch_start(columns[n], side, width)
-        end_x = min(max(left + motion[0, rows[n], columns[n]], 0.0), width - PATCH - 0.01)
-        end_y = min(max(top + motion[1, rows[n], columns[n]], 0.0), height - PATCH - 0.01)
+        end_x = min(max(left + motion[0, rows[n], columns[n]], 0.0), width - patch - 0.01)
+        end_y = min(max(top + motion[1, rows[n], columns[n]], 0.0), height - patch - 0.01)
         end_left, end_top = int(end_x), int(end_y)
         across, down = f32(end_x - end_left), f32(end_y - end_top)
 
         total = total_of_squares = f32(0)
-        for y in range(PATCH):
+        for y in range(patch):
             here = first[top + y, left:]
             upper, lower = second[end_top + y, end_left:], second[end_top + y + 1, end_left:]
-            for x in range(PATCH):
+            for x in range(patch):
                 above = upper[x] + across * (upper[x + 1] - upper[x])
                 below = lower[x] + across * (lower[x + 1] - lower[x])
                 difference = above + down * (below - above) - here[x]
                 total += difference
                 total_of_squares += difference * difference
-        mismatch[n] = _variance(total, total_of_squares)
+        mismatch[n] = _variance(total, total_of_squares, patch * patch)
     return mismatch
 
 
 @compiled
-def _variance(total: f32, total_of_squares: f32) -> f32:
-    mean = total / f32(PATCH * PATCH)
-    return max(total_of_squares / f32(PATCH * PATCH) - mean * mean, f32(0))
+def _variance(total: f32, total_of_squares: f32, count: int) -> f32:
+    mean = total / f32(count)
+    return max(total_of_squares / f32(count) - mean * mean, f32(0))

@@ -16,17 +16,14 @@ LEAST_SPEED = 0.2
 """Pixels a frame, against the background."""
 UNREST_QUANTILE = 0.7
 """The scene's unrest is the own speed that this share of the frame's outer part stays below."""
-ABOVE_UNREST, MIDWAY, BELOW_MOVERS = 3.0, 1.0, 0.75
-"""The threshold of speed is the geometric mean of the unrest and the main movers' speed, times `MIDWAY`.
+ABOVE_UNREST, BELOW_MOVERS = 3.0, 0.75
+"""The threshold of speed is the geometric mean of the unrest and the main movers' speed.
 It is kept this many times above the first, and this far below the second."""
 SPEED_KEPT = 0.6
 """A part of an object that slows down is still credited with this share of its previous speed."""
-LEAST_NOISE, NOISE_PER_MISMATCH, NOISE_PER_TEXTURE = 0.6, 1.5, 0.005
-"""Mismatch that proves nothing: squared grey levels, a multiple of the typical mismatch, and a share of the
-patch's variance."""
 GOOD_MATCH = 0.2
 """The mismatch that the right vector leaves on a thing that bends or blurs, as a share of its variance."""
-FAILING = 10.0
+FAILING = 7.0
 """From this many times the unrest, a poor match is put down more and more to a failure of the flow."""
 SEEN = 0.9
 """A cell whose own vector has this agreement is in both frames."""
@@ -36,7 +33,9 @@ HIDDEN_HANDICAP = 2.0
 """A match with the earlier frame counts as this many times worse, as a limb that was at rest has one too."""
 MOST_EVIDENCE, AT_REST = 2.5, 1.5
 """A cell that moves gains its evidence, up to the most, less the doubt. A cell at rest loses `AT_REST`."""
-LEAST_DOUBT, MOST_DOUBT, DOUBT_QUANTILE = 0.25, 1.0, 0.8
+BARE_REST = 0.3
+"""The share of that which a bare cell loses, as it would look at rest however it moved."""
+LEAST_DOUBT, DOUBT_QUANTILE = 0.25, 0.8
 """Ripples have some evidence too. The doubt grows by what this share of the frame's outer part stays below."""
 
 
@@ -82,16 +81,17 @@ def weigh(cells: Cells, background: Background, history: History | None) -> Evid
     worst_match = np.maximum(GOOD_MATCH, FAILING * (LEAST_SPEED + unrest) / speeds)
     as_moving = np.minimum(as_moving, worst_match * texture)
 
-    noise = LEAST_NOISE + NOISE_PER_MISMATCH * background.noise + NOISE_PER_TEXTURE * texture
+    noise = f32(background.noise)
     log_ratio = np.log((as_background + noise) / (as_moving + noise))
     evidence = np.zeros(cells.shape, f32)
     evidence[suspects] = log_ratio.clip(-MOST_EVIDENCE, MOST_EVIDENCE)
     evidence *= in_view
-    doubt = min(LEAST_DOUBT + max(_quantile(evidence[scenery], DOUBT_QUANTILE), 0), MOST_DOUBT)
+    doubt = min(LEAST_DOUBT + max(_quantile(evidence[scenery], DOUBT_QUANTILE), 0), AT_REST)
 
     threshold = _threshold(speeds, evidence[suspects], unrest)
     at_rest = 1 / (1 + np.square(np.square(speed / f32(threshold))))
-    gain_at_rest = np.where(in_view, f32(-AT_REST), f32(-doubt))
+    shows_rest = (cells.texture + f32(BARE_REST) * noise) / (cells.texture + noise)
+    gain_at_rest = -np.where(in_view, f32(AT_REST), f32(doubt)) * shows_rest
     gain = at_rest * gain_at_rest + (1 - at_rest) * (evidence - f32(doubt))
     return Evidence(gain, speed, threshold, agreement, travelling)
 
@@ -133,5 +133,5 @@ def _threshold(speeds: NDArray[np.float32], evidence: NDArray[np.float32], unres
     if not weights.any():
         return least
     movers = float(np.quantile(speeds, 0.5, weights=weights, method="inverted_cdf"))
-    midway = MIDWAY * (unrest * movers) ** 0.5
+    midway = (unrest * movers) ** 0.5
     return max(min(max(least, midway), BELOW_MOVERS * movers), LEAST_SPEED + unrest)

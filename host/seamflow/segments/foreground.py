@@ -9,7 +9,7 @@ from seamflow.segments.evidence import Evidence
 from seamflow.segments.history import History, Looks, kinds_of
 from seamflow.segments.outline import enclose
 
-PERSISTENCE = 0.5
+PERSISTENCE = 0.7
 """What a cell gains from staying what it was in the previous pair, object or background."""
 LOOKS = 0.4
 """What it gains for each unit of log odds that its grey level and texture give."""
@@ -17,9 +17,9 @@ PRICE, LEAST_PRICE = 3.0, 0.1
 """Of an outline across one link, in the units of the gain: where it shows no boundary, and on any link."""
 FULL_PRICE_CELLS = 120
 """In a frame with fewer cells across than this, outlines are cheaper in proportion, as things are smaller."""
-GREY_STEP, MOTION_STEP = 12.0, 0.6
+GREY_STEP, MOTION_STEP = 8.0, 1.2
 """Either step across a link halves its price: in grey levels, and as a share of the speed nearby."""
-FAINT_GAIN, FAINT_SHARE = 1.5, 0.15
+FAINT_GAIN, FAINT_SHARE = 1.3, 0.15
 """A ripple or a shadow gains less than this a cell, and less than this share of the best patch in all."""
 SOLID = 0.97
 """A patch whose own motion matches with this mean agreement is a solid thing, however slow and faint."""
@@ -48,9 +48,8 @@ def foreground(
 def _price(cells: Cells, background: Motion, evidence: Evidence) -> Motion:
     """For the link to the right and the link below. Motion boundaries and image edges are cheap to follow."""
     relative = cells.motion - background
-    speed_nearby = cv2.dilate(np.maximum(length(relative), evidence.speed), np.ones((3, 3), np.uint8)) + f32(
-        evidence.threshold
-    )
+    speed = np.maximum(length(relative), evidence.speed)
+    speed_nearby = cv2.dilate(speed, np.ones((3, 3), np.uint8)) + f32(evidence.threshold)
     full_price = PRICE * min(min(cells.shape) / FULL_PRICE_CELLS, 1)
 
     price = np.zeros_like(relative)

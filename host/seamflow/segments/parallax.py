@@ -20,15 +20,17 @@ STILL = 0.2
 """Pixels. A camera whose background moves less than this shows no parallax."""
 RIM = 2
 """Cells: the width of the rim."""
-LEAST_SHARE, LEAST_SPAN = 0.03, 0.6
+LEAST_SHARE, LEAST_SPAN = 0.01, 0.6
 """Parallax must show on this share of the rim, in places that span this share of the frame's width or
 height. Anything more compact is an object that lies across the rim."""
 KEPT_SPAN = 0.3
 """The span that will do if the previous pair showed parallax too."""
-MOST_COVERED = 0.15
-"""If the previous pair's objects cover more of the rim than this, they may have been scenery."""
-LEAST_RIGID = 0.6
-"""The camera's rigid motion is believed if it explains this share of the rim that the field does not."""
+FOLLOWED = 0.5
+"""The camera follows what crosses the picture at less than this share of the background's speed."""
+LEAST_FOLLOWED = 0.1
+"""What it follows is taken for scenery only if it fills this share of the rim, as when it circles a rock."""
+BETTER = 1.5
+"""A vector has not just spilled from an object if the background's matches this many times worse."""
 LINE_NOISE, LINE_SLANT = 0.3, 0.15
 """A fixed point may miss its epipolar line by this many pixels, plus this share of its parallax."""
 OFF_LINE = 3.0
@@ -65,9 +67,12 @@ def own_speed(cells: Cells, background: Background, in_view: Mask, history: Hist
     rim = _border(in_view, RIM)
     known = np.zeros_like(rim) if history is None else history.on_object >= 0.5
     least_span = KEPT_SPAN if history is not None and history.travelling else LEAST_SPAN
-    if known[rim].sum() > MOST_COVERED * rim.sum():
-        known = np.zeros_like(known)
     anchors = _confirmed(cells, rim & ~known)
+    followed = length(cells.motion) < FOLLOWED * length(background.motion)
+    anchors &= ~_spilled(cells, background, anchors & followed & (speed > CLOSE))
+    if np.count_nonzero(anchors & followed) < LEAST_FOLLOWED * np.count_nonzero(rim):
+        known |= followed
+        anchors &= ~followed
     off_field = anchors & (speed > CLOSE)
     if not _is_widespread(off_field, rim, least_span):
         return OwnSpeed(speed, False)
@@ -79,10 +84,8 @@ def own_speed(cells: Cells, background: Background, in_view: Mask, history: Hist
     if not _is_widespread(anchors & off_field, rim, least_span):
         return OwnSpeed(speed, False)
 
-    speed = np.minimum(speed, _barrier(parallax, anchors))
-    if anchors[off_field].mean() > LEAST_RIGID:
-        speed = np.minimum(speed, _beyond_rigid(lines, anchors))
-    return OwnSpeed(speed, True)
+    unexplained = np.minimum(_barrier(parallax, anchors), _beyond_rigid(lines, anchors))
+    return OwnSpeed(np.minimum(speed, unexplained), True)
 
 
 def _border(region: Mask, width: int) -> Mask:
@@ -96,6 +99,16 @@ def _confirmed(cells: Cells, region: Mask) -> Mask:
     agreement = np.zeros(cells.shape, f32)
     agreement[places] = cells.agreement(places, cells.mismatch(places, cells.motion))
     return region & (cv2.blur(agreement, (3, 3)) > CONFIRMED * cv2.blur(region.astype(f32), (3, 3)))
+
+
+def _spilled(cells: Cells, background: Background, region: Mask) -> Mask:
+    """The cells of a region that the background's motion matches nearly as well as their own does."""
+    places = np.nonzero(region)
+    as_moving = cells.mismatch(places, cells.motion) + background.noise
+    as_background = cells.mismatch(places, background.motion) + background.noise
+    spilled = np.zeros_like(region)
+    spilled[places] = as_background < BETTER * as_moving
+    return spilled
 
 
 def _is_widespread(part: Mask, rim: Mask, least_span: float) -> bool:

@@ -83,25 +83,25 @@ def _spread(
             corners = (top, left), (top, right), (bottom, left), (bottom, right)
             motion_range = 0.5
             for r, c in corners:
-                apart = abs(motion[0, r, c] - motion[0, top, left]) + abs(
-                    motion[1, r, c] - motion[1, top, left]
-                )
+                apart = _apart(motion[0, top, left], motion[1, top, left], motion, r, c)
                 motion_range = max(motion_range, apart)
             for y in ys:
                 for x in xs:
                     u, v = flow[steps[y], steps[x], 0], flow[steps[y], steps[x], 1]
                     least = 1e30
                     for r, c in corners:
-                        unlike = (abs(u - motion[0, r, c]) + abs(v - motion[1, r, c])) / (
-                            MOTION_STEP * motion_range
-                        )
-                        unlike += abs(frame[y, x] - grey[r, c]) / GREY_STEP
-                        unlike += (
-                            abs(y + 0.5 - (r + 0.5) * pitch) + abs(x + 0.5 - (c + 0.5) * pitch)
-                        ) / pitch
+                        distance = abs(y + 0.5 - (r + 0.5) * pitch) + abs(x + 0.5 - (c + 0.5) * pitch)
+                        unlike = distance / pitch + abs(frame[y, x] - grey[r, c]) / GREY_STEP
+                        unlike += _apart(u, v, motion, r, c) / (MOTION_STEP * motion_range)
                         if unlike < least:
                             least = unlike
                             labels[y, x] = ids[r, c]
+
+
+@compiled
+def _apart(u: float, v: float, motion: Motion, row: int, column: int) -> float:
+    """How far a vector is from a cell's."""
+    return float(abs(u - motion[0, row, column]) + abs(v - motion[1, row, column]))
 
 
 @compiled
