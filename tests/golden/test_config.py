@@ -41,6 +41,7 @@ def test_a_file_that_version_0_1_0_wrote_opens_whole(name):
     stored, opened = tomllib.loads(path.read_text()), tomllib.loads(Config.load(path).to_toml())
     for section in ("hardware", "formats", "settings", "levels"):
         assert {key: opened[section][key] for key in stored[section]} == stored[section]
+    assert Config.load(path).hardware == Config.preset(name).hardware
 
 
 def test_quality_is_the_default_hardware():

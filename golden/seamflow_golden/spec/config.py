@@ -206,7 +206,7 @@ class Config(Section):
                 raise InputError(
                     f"version {version!r} is unknown; this Seamflow reads version {FILE_VERSION}"
                 )
-            named = table.pop("preset", "default")
+            named = table.pop("preset", None) or cls._preset_with(table.get("hardware"))
             return cls.preset(preset or named).replace(table)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
@@ -220,6 +220,12 @@ class Config(Section):
             raise InputError(": ".join([str(path), str(error), *quoted])) from error
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+    @classmethod
+    def _preset_with(cls, hardware: object) -> str:
+        """Version 0.1.0 wrote no `hardware.trend`. Its files take that from the preset whose hardware they list."""
+        listed = {name: cls.preset(name).hardware.model_dump(exclude={"trend"}) for name in PRESETS}
+        return next((name for name in PRESETS if listed[name] == hardware), "default")
 
     def replace(self, changes: Mapping[str, Any]) -> Config:
         """A validated copy. Keys are dotted, as in `{"formats.flow.fraction": 6}`, or nested as in a file.
