@@ -36,7 +36,7 @@ def verilog(config):
         ("interruption", 2),
         ("drops_whole_frames", 1),
         ("stops_answering", 2),
-        ("a_stream_(waits|marks|ends|wider)", 4),
+        ("a_stream_", 5),
     ],
 )
 def test_pyramid_core(tests, count):

@@ -7,7 +7,7 @@ import numpy as np
 
 from seamflow_golden.spec.config import SMALLEST_LEVEL, Config
 from seamflow_hdl.core import Layout
-from seamflow_hdl.core.bus.ports import BOOT_STREAMS
+from seamflow_hdl.core.bus.ports import BOOT_HAS_SPARES, BOOT_STREAMS
 from seamflow_hdl.core.layout import IMAGE_SLOTS, PAGE, SPARE_SLOTS
 from seamflow_hdl.core.registers import ERRORS, TIMEOUT_CLOCKS, Access, registers, settings
 
@@ -330,16 +330,18 @@ def _start_streaming(rig: Rig) -> tuple[int, int]:
 @cocotb.test
 @core_test
 def a_stream_waits_for_its_sink(rig: Rig) -> None:
-    frames = clip(*_start_streaming(rig), 3)
+    frames = clip(*_start_streaming(rig), 4)
     rig.sink_is_open = False
     for frame in frames:
         rig.queue(rows(frame))
     rig.await_stream()
     rig.idle(QUIET)
     assert rig.driver.read("results") == 0
+    # A pass that stores nothing lets one frame more in. The chip model always stores its state.
+    assert rig.driver.read("frames") == IMAGE_SLOTS + (not rig.config.chip)
     rig.sink_is_open = True
-    assert_same([rig.collect(), rig.collect()], frames, rig.config)
-    assert (rig.driver.flags("status"), rig.driver.read("results")) == (["running"], 2)
+    assert_same((rig.collect() for _ in frames[1:]), frames, rig.config)
+    assert (rig.driver.flags("status"), rig.driver.read("results")) == (["running"], 3)
     assert not rig.dut.irq.value
 
 
@@ -381,13 +383,25 @@ def a_stream_ends_spoilt_if_the_core_stops_while_the_sink_is_shut(rig: Rig) -> N
 @cocotb.test
 @core_test
 def a_stream_starts_with_no_processor(rig: Rig) -> None:
-    rig.stream, frames = True, clip(*rig.size, 2)
-    rig.allow(*rig.size)
-    address = ADDRESS | 1 << BOOT_STREAMS
-    rig.reset(boot_enable=1, boot_width=rig.size[0], boot_height=rig.size[1], boot_address=address)
+    """While the sink is shut, the spare pyramids fill too, and the last frame is dropped."""
+    slots = IMAGE_SLOTS + SPARE_SLOTS
+    width, height = rig.size
+    frames = clip(width, height, slots + 1)
+    rig.stream = True
+    rig.sink_is_open = False
+    rig.allow(width, height)
+    address = ADDRESS | 1 << BOOT_STREAMS | 1 << BOOT_HAS_SPARES
+    rig.reset(boot_enable=1, boot_drop=1, boot_width=width, boot_height=height, boot_address=address)
+    while "running" not in rig.driver.flags("status"):
+        pass
     for frame in frames:
-        rig.queue(rows(frame))
-    assert_same([rig.collect()], frames, rig.built)
+        rig.send(frame)
+        rig.idle(LINE_CLOCKS)
+    rig.idle(QUIET)
+    assert [rig.driver.read(name) for name in ("frames", "dropped")] == [slots, 1]
+    rig.sink_is_open = True
+    assert_same([rig.collect()], frames[:2], rig.built)
+    rig.driver.stop()
 
 
 @cocotb.test

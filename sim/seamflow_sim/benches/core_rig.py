@@ -112,7 +112,6 @@ class Shuffler:
 async def _reset(dut: Any, **straps: int) -> None:
     for name in STRAPS:
         getattr(dut, name).value = straps.get(name, 0)
-    dut.m_axis_tready.value = 0
     dut.rst.value = 1
     await ClockCycles(dut.clk, 2)
     dut.rst.value = 0
@@ -325,7 +324,9 @@ class Rig:
             if dut.m_axis_tvalid.value == 1 and dut.m_axis_tready.value == 1:
                 user, ends_row = int(dut.m_axis_tuser.value), bool(dut.m_axis_tlast.value)
                 self.beats.append(Beat(int(dut.m_axis_tdata.value), bool(user & 1), bool(user & 2), ends_row))
-            dut.m_axis_tready.value = self.sink_is_open and not next(sink_stalls)
+            # A design that has no use for the stream leaves it unconnected, so then the bench does too.
+            if self.stream:
+                dut.m_axis_tready.value = self.sink_is_open and not next(sink_stalls)
 
 
 def rows(frame: Frame, starts: bool = True) -> list[axi.AxiStreamFrame]:
