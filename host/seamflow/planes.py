@@ -40,27 +40,6 @@ def repeat_edges(plane: Plane, margin: int) -> None:
 
 
 @compiled
-def rows_of(motion: Motion, start: int, stop: int) -> Motion:
-    """A contiguous copy of a band. Loops over a slice would not vectorise."""
-    band = np.empty((2, stop - start, motion.shape[2]), f32)
-    for part in range(2):
-        for y in range(start, stop):
-            copy_row(motion[part, y], band[part, y - start])
-    return band
-
-
-@compiled
-def added_rows(one: Motion, other: Motion, start: int, stop: int) -> Motion:
-    """A band of the sum of two fields."""
-    band = np.empty((2, stop - start, one.shape[2]), f32)
-    for part in range(2):
-        for y in range(start, stop):
-            for x in range(band.shape[2]):
-                band[part, y - start, x] = one[part, np.uint64(y), x] + other[part, np.uint64(y), x]
-    return band
-
-
-@compiled
 def copy_row(source: NDArray, target: NDArray) -> None:
     """Fill `target` from the start of `source`. Numba's own slice assignment is many times slower."""
     for x in range(len(target)):

@@ -133,9 +133,17 @@ def _keep_better(offered: Plane, costs: np.ndarray, standing: Standing, y: int) 
 
 @compiled
 def _guide(first: Plane) -> Guide:
-    grey = first - f32(MID_GREY)
+    grey: Plane = np.empty(first.shape, f32)
+    for y in range(len(grey)):
+        for x in range(grey.shape[1]):
+            grey[y, x] = first[y, x] - f32(MID_GREY)
     mean, mean_square = _block_means(grey, grey)
-    return Guide(grey, mean, f32(1) / (mean_square - mean * mean + f32(EDGE**2)))
+    gain: Plane = np.empty(mean.shape, f32)
+    for y in range(len(gain)):
+        for x in range(gain.shape[1]):
+            variance = mean_square[y, x] - mean[y, x] * mean[y, x]
+            gain[y, x] = f32(1) / (variance + f32(EDGE**2))
+    return Guide(grey, mean, gain)
 
 
 @compiled

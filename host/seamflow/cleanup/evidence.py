@@ -8,7 +8,7 @@ import numpy as np
 from seamflow.cleanup.matching import Pair, difference, in_frame
 from seamflow.cores import in_bands
 from seamflow.grid import enlarge_labels
-from seamflow.planes import Mask, Motion, Plane, compiled, f32, rows_of, shifted_row
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, shifted_row
 
 BARE = 0.95
 """The mean curvature of the grey levels, as a multiple of the noise, that noise alone stays below."""
@@ -62,23 +62,37 @@ def gradient_products(pair: Pair, motion: Motion, cell: int) -> Products:
     return Products(*products)
 
 
-@compiled
 def _products(top: int, bottom: int, pair: Pair, motion: Motion, cell: int, products: np.ndarray) -> None:
-    height, width = pair.first.shape
-    start, stop = max(top * cell - cell // 2 - 1, 0), min(bottom * cell - cell // 2 + 1, height)
-    differences = difference(pair, rows_of(motion, start, stop), start)
+    start, stop = max(top * cell - cell // 2 - 1, 0), bottom * cell - cell // 2 + 1
+    differences = difference(pair, motion[:, start:stop].copy(), start)
+    _sum_products(top, bottom, pair.first, differences, start, motion, cell, products)
+
+
+@compiled
+def _sum_products(
+    top: int,
+    bottom: int,
+    first: Plane,
+    differences: Plane,
+    start: int,
+    motion: Motion,
+    cell: int,
+    products: np.ndarray,
+) -> None:
+    """Fill rows `top` to `bottom` of the cells. `differences` begins at the frame's row `start`."""
+    height, width = first.shape
     sums, slopes, here = np.empty((4, width), f32), np.empty((4, width), f32), np.empty(width + 2, f32)
     ax, ay, dx, dy = slopes[0], slopes[1], slopes[2], slopes[3]
     for row in range(top, bottom):
         sums[:] = 0
         for y in range(max(row * cell - cell // 2, 0), min((row + 1) * cell - cell // 2, height)):
-            above, below = pair.first[max(y - 1, 0)], pair.first[min(y + 1, height - 1)]
-            shifted_row(pair.first[y], -1, here)
+            above, below = first[max(y - 1, 0)], first[min(y + 1, height - 1)]
+            shifted_row(first[y], -1, here)
             for x in range(width):
                 ax[x], ay[x] = f32(0.5) * (here[x + 2] - here[x]), f32(0.5) * (below[x] - above[x])
             window, u, v = differences[y - start :], motion[0, y], motion[1, y]
             for x in range(width):
-                seen = f32(in_frame(u[x] + f32(np.int32(x)), v[x] + f32(y), pair.first.shape))
+                seen = f32(in_frame(u[x] + f32(np.int32(x)), v[x] + f32(y), first.shape))
                 dx[x] = seen * f32(0.5) * (window[1, x + 2] - window[1, x]) - (f32(1) - seen) * ax[x]
                 dy[x] = seen * f32(0.5) * (window[2, x + 1] - window[0, x + 1]) - (f32(1) - seen) * ay[x]
             for entry, (i, j) in enumerate(((0, 0), (0, 1), (1, 1))):

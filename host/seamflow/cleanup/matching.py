@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from seamflow.cores import in_bands, together
-from seamflow.planes import Motion, Plane, compiled, f32, repeat_edges, rows_of
+from seamflow.planes import Motion, Plane, compiled, f32, repeat_edges
 
 MARGIN = 2
 """Pixels of padding around the second frame, so that interpolation needs no test for the edge."""
@@ -163,14 +163,11 @@ def _blurred(frame: Plane) -> Plane:
     return cv2.sepFilter2D(frame, -1, SPLINE, SPLINE, borderType=cv2.BORDER_REPLICATE)
 
 
-@compiled
 def _cost_of_rows(top: int, bottom: int, pair: Pair, motion: Motion, costs: Plane) -> None:
     start, stop = max(top - 1, 0), min(bottom + 1, len(costs))
-    unseen = np.full((stop - start, costs.shape[1]), f32(UNSEEN))
-    band = cost(pair, rows_of(motion, start, stop), start, unseen)
-    for y in range(top, bottom):
-        for x in range(costs.shape[1]):
-            costs[y, x] = band[y - start, x]
+    unseen = np.full((stop - start, costs.shape[1]), UNSEEN, f32)
+    band = cost(pair, motion[:, start:stop].copy(), start, unseen)
+    costs[top:bottom] = band[top - start : bottom - start]
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 from seamflow.cleanup.matching import Pair, difference
 from seamflow.cleanup.trust import Assessment
 from seamflow.cores import in_bands, together
-from seamflow.planes import Mask, Motion, Plane, added_rows, compiled, f32, shifted_row
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, shifted_row
 
 LIKENESS = 10.0
 """Grey levels: a neighbour that differs by this much has a quarter of the say."""
@@ -54,7 +54,9 @@ def weighted_median(
 
 def _review(rows: range, pair: Pair, trend: Motion, before: Motion, after: Motion, visible: Mask) -> None:
     """Undo the median, in `after`, in each region of these rows that it made worse."""
-    overruled, loss = _find_overruled(rows.start, rows.stop, pair, trend, before, after, visible)
+    band = np.s_[:, rows.start : rows.stop]
+    was, now = (difference(pair, trend[band] + detail[band], rows.start) for detail in (before, after))
+    overruled, loss = _find_overruled(rows.start, rows.stop, was, now, pair.noise, before, after, visible)
     count, regions = cv2.connectedComponents(overruled, connectivity=4)
     _put_back(rows.start, regions, count, loss, before, after)
 
@@ -127,12 +129,20 @@ def _least(taps: Plane, spread: Plane, out: np.ndarray) -> None:
 
 @compiled
 def _find_overruled(
-    top: int, bottom: int, pair: Pair, trend: Motion, before: Motion, after: Motion, visible: Mask
+    top: int,
+    bottom: int,
+    was: Plane,
+    now: Plane,
+    noise: np.float32,
+    before: Motion,
+    after: Motion,
+    visible: Mask,
 ) -> tuple[np.ndarray, Plane]:
-    """A band's visible vectors that the median changed, and a loss that is positive where they got worse."""
+    """A band's visible vectors that the median changed, and a loss that is positive where they got worse.
+
+    `was` and `now` are the band's differences between the frames, under `before` and under `after`.
+    """
     width = visible.shape[1]
-    was = difference(pair, added_rows(trend, before, top, bottom), top)
-    now = difference(pair, added_rows(trend, after, top, bottom), top)
     overruled, loss = np.empty((bottom - top, width), np.uint8), np.empty((bottom - top, width), f32)
     for y in range(top, bottom):
         marks = overruled[y - top]
@@ -141,7 +151,7 @@ def _find_overruled(
             marks[x] = visible[y, x] & (change > f32(CHANGE))
         old, new, out = was[y - top + 1, 1:], now[y - top + 1, 1:], loss[y - top]
         for x in range(width):
-            out[x] = abs(new[x]) - f32(WORSE) * abs(old[x]) - f32(SLACK) * pair.noise
+            out[x] = abs(new[x]) - f32(WORSE) * abs(old[x]) - f32(SLACK) * noise
     return overruled, loss
 
 

@@ -7,11 +7,12 @@ so an even slope costs nothing.
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import Pair, spline_warp
 from seamflow.cores import in_bands
-from seamflow.planes import Mask, Motion, Plane, added_rows, compiled, copy_row, f32, repeat_edges, rows_of
+from seamflow.planes import Mask, Motion, Plane, compiled, f32, repeat_edges
 
 SMALL_MISMATCH = 0.1
 """Pixels. Below this the penalty on a mismatch is quadratic."""
@@ -68,7 +69,6 @@ def _suited(network: Network, detail: Motion) -> Network:
     )
 
 
-@compiled
 def _polish(
     top: int,
     bottom: int,
@@ -83,32 +83,25 @@ def _polish(
     halo = network.sweeps + 2  # each sweep carries a change one row, and the derivatives reach two
     start, stop = max(top - halo, 0), min(bottom + halo, height)
 
-    motion = added_rows(trend, detail, start, stop)
+    first, given = pair.first[start:stop], detail[:, start:stop]
+    warped = spline_warp(pair, trend[:, start:stop] + given, start)
     flow = np.empty((2, stop - start + 2, width + 2), f32)
     for part in range(2):
-        for y in range(start, stop):
-            copy_row(detail[part, y], flow[part, y - start + 1, 1:-1])
-        repeat_edges(flow[part], 1)
+        cv2.copyMakeBorder(given[part], 1, 1, 1, 1, cv2.BORDER_REPLICATE, flow[part])
 
-    first = pair.first[start:stop]
-    links = _links(flow, first, network)
-    texture = f32(network.texture) * pair.noise
-    units = _units(first, spline_warp(pair, motion, start), visible[start:stop], texture, flow, links)
-    _relax(flow, links, units, network.sweeps, top - start, bottom - start)
-
-    for part in range(2):
-        for y in range(top, bottom):
-            relaxed, base, out = flow[part, y - start + 1], trend[part, y], polished[part, y]
-            for x in range(width):
-                out[x] = relaxed[x + 1] + base[x]
+    links = _links(flow, first, network.smoothness, network.small_step)
+    units = _units(first, warped, visible[start:stop], f32(network.texture) * pair.noise, flow, links)
+    _relax(flow, flow.copy(), links, units, network.sweeps, top - start, bottom - start)
+    relaxed = flow[:, top - start + 1 : bottom - start + 1, 1:-1]
+    np.add(relaxed, trend[:, top:bottom], out=polished[:, top:bottom])
 
 
 @compiled
-def _links(flow: Motion, grey: Plane, network: Network) -> Motion:
+def _links(flow: Motion, grey: Plane, smoothness: float, small_step: float) -> Motion:
     """The strength of the link to the right of, and below, each pixel of the padded flow."""
     links = np.zeros(flow.shape, f32)
     height, width = grey.shape
-    smoothness, floor = f32(network.smoothness), f32(network.small_step**2)
+    strength, floor = f32(smoothness), f32(small_step * small_step)
     for down in range(2):
         right = 1 - down
         for y in range(height - down):
@@ -119,7 +112,7 @@ def _links(flow: Motion, grey: Plane, network: Network) -> Motion:
                 step = np.sqrt((next_u[x] - u[x]) ** 2 + (next_v[x] - v[x]) ** 2 + floor)
                 at_boundary = f32(1) + step / f32(LARGE_STEP)
                 at_edge = f32(1) + abs(next_level[x] - level[x]) / f32(EDGE)
-                link[x] = smoothness / (step * at_boundary * at_edge)
+                link[x] = strength / (step * at_boundary * at_edge)
     return links
 
 
@@ -132,7 +125,7 @@ def _units(
     `warped` is padded by two pixels, and is overwritten.
     """
     height, width = visible.shape
-    mean, change = warped, np.empty_like(warped)
+    mean, change = warped, np.empty(warped.shape, f32)
     for y in range(height):
         before, middle, gap = first[y], mean[y + 2, 2:], change[y + 2, 2:]
         for x in range(width):
@@ -212,14 +205,16 @@ def _data_term(slopes: Plane, visible: np.ndarray, texture: np.float32, out: Pla
 
 
 @compiled
-def _relax(flow: Motion, links: Motion, units: np.ndarray, sweeps: int, top: int, bottom: int) -> None:
+def _relax(
+    flow: Motion, twin: Motion, links: Motion, units: np.ndarray, sweeps: int, top: int, bottom: int
+) -> None:
     """Over-relax the padded `flow` in place, as far as rows `top` to `bottom` need it.
 
-    Sweeps alternate between two copies. That is red-black relaxation of two chequerboards at once, with
+    Sweeps alternate between it and its copy, `twin`. That is red-black relaxation of two chequerboards at once, with
     rows that vectorise. Each sweep follows a row behind the one before, while those rows are in the cache.
     """
     height, _, width = units.shape
-    copies = (flow, rows_of(flow, 0, height + 2))
+    copies = (flow, twin)
     inflow = np.empty((2, width), f32)
     for front in range(height + sweeps):
         for sweep in range(max(0, front - height + 1), min(sweeps, front + 1)):

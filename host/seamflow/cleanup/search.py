@@ -2,11 +2,12 @@
 
 from functools import partial
 
+import cv2
 import numpy as np
 
 from seamflow.cleanup.matching import MARGIN, Pair, difference
 from seamflow.cores import in_bands, together
-from seamflow.planes import Mask, Motion, Plane, compiled, f32, rows_of
+from seamflow.planes import Mask, Motion, Plane, compiled, f32
 
 CELL = 4
 """Pixels. A patch is 2x2 cells, and there is one at each cell."""
@@ -47,16 +48,16 @@ def paste_matches(pair: Pair, motion: Motion, visible: Mask, canvas: Motion, rea
         canvas[:, top : top + PATCH, left : left + PATCH] = match[:2, None, None]
 
 
-@compiled
 def _sum_differences(top: int, bottom: int, pair: Pair, motion: Motion, visible: Mask, cells: Plane) -> None:
     """Add up the differences of each cell's visible pixels. A hidden pixel has no match to find."""
     start, stop = top * CELL, bottom * CELL
-    differences = difference(pair, rows_of(motion, start, stop), start)
-    for y in range(start, stop):
-        row, seen, sums = differences[y - start + 1, 1:], visible[y], cells[y // CELL]
-        for column in range(len(sums)):
-            for x in range(column * CELL, (column + 1) * CELL):
-                sums[column] += abs(row[np.uint64(x)]) * f32(seen[np.uint64(x)])
+    differences = abs(difference(pair, motion[:, start:stop].copy(), start)[1:-1, 1:-1])
+    differences *= visible[start:stop]
+    columns = cells.shape[1]
+    means = cv2.resize(
+        differences[:, : columns * CELL], (columns, bottom - top), interpolation=cv2.INTER_AREA
+    )
+    cells[top:bottom] = means * CELL**2
 
 
 @compiled
