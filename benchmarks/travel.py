@@ -5,6 +5,7 @@ waves on its plane. A wave fades out where the camera could not resolve it, as i
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -105,6 +106,7 @@ class Journey:
         )
 
 
+@cache
 def ground_plane(seed: int = 0, width: int = 320, height: int = 240) -> Pair:
     """A drone looks down at a slant, and flies on while it drifts and turns."""
     random = np.random.default_rng(seed)
@@ -114,6 +116,7 @@ def ground_plane(seed: int = 0, width: int = 320, height: int = 240) -> Pair:
     return Journey((ground,), tuple(step), tuple(turn), random.uniform(40, 60), width, height, seed).pair()
 
 
+@cache
 def street(seed: int = 0, width: int = 480, height: int = 160) -> Pair:
     """A car drives forwards between two walls and towards a third, over a road with little texture."""
     random = np.random.default_rng(seed)
