@@ -21,6 +21,7 @@ from seamflow_golden import schedule
 from seamflow_golden.dynamics import dynamics, energy, steady_state
 from seamflow_golden.engine import run_pass
 from seamflow_golden.spec.config import Config
+from seamflow_sim.benches import steady_state as bench
 
 FOLDER = Path(__file__).parents[1] / "docs" / "theory"
 CHIP = Config.preset("chip")
@@ -78,6 +79,27 @@ def energies(figure: Figure) -> None:
     live.legend()
 
 
+def path(figure: Figure) -> None:
+    """The picture and the bounds are those of the `steady_state` bench, where the RTL equals the fixed model."""
+    frames, sweeps = bench.moving_square(np.random.default_rng(0), 16), bench.PATH_SWEEPS
+    pixels, distances = figure.subplots(1, 2)
+    for lines, colour, name in ((False, BLUE, "no link cut"), (True, RED, "line units live")):
+        config = CHIP.replace({"levels": {"lines": lines, "passes": sweeps}})
+        ode = dynamics(*frames, config, duration=sweeps, samples=sweeps + 1)
+        fixed = np.stack([np.dstack(tuple(one.flow)) / UNIT for one in schedule.passes(frames, config)])
+        apart = np.linalg.norm(fixed - ode.flow[1:], axis=-1).mean(axis=(1, 2))
+        distances.plot(ode.times[1:], apart, color=colour, label=name)
+        distances.axhline(bench.PATH_BOUNDS[lines][0], color=colour, linestyle="--", label="its bound")
+        if not lines:
+            middle_row = np.s_[:, 8, 1:9:2, 0]
+            solid = pixels.plot(ode.times, ode.flow[middle_row], color="black", linewidth=1)
+            dots = pixels.plot(ode.times[1:], fixed[middle_row], ".", color=colour)
+            pixels.legend([solid[0], dots[0]], ["ODE", "fixed"])
+    pixels.set(title="Four pixels, with no link cut", xlabel="sweeps", ylabel="u, pixels a frame")
+    distances.set(title="Mean distance from the ODE", xlabel="sweeps", ylabel="pixels", ylim=(0, 0.05))
+    distances.legend(ncols=2)
+
+
 def aperture(figure: Figure) -> None:
     side, normal, motion, reference = 16, np.array([0.8, 0.6]), np.array([0.5, 0]), (-0.25, 0.375)
     place = np.dstack(np.indices((side, side))[::-1].tolist()) - (side - 1) / 2
@@ -91,9 +113,9 @@ def aperture(figure: Figure) -> None:
             run = dynamics(
                 first, second, config, duration=20, samples=400, flow=np.full((side, side, 2), start)
             )
-            path = run.flow[middle]
-            panel.plot(*path.T, "o-", color=BLUE, markevery=[0], markerfacecolor="white", linewidth=1)
-            panel.plot(*path[-1], "o", color=BLUE)
+            trail = run.flow[middle]
+            panel.plot(*trail.T, "o-", color=BLUE, markevery=[0], markerfacecolor="white", linewidth=1)
+            panel.plot(*trail[-1], "o", color=BLUE)
         panel.plot(*motion, "ks", label="true motion")
         if bias:
             panel.plot(*reference, "*", color="orange", markersize=12, label="reference")
@@ -159,13 +181,13 @@ def main() -> None:
         {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
     )
     FOLDER.mkdir(exist_ok=True)
-    for draw in (segmentation, energies, aperture, hysteresis):
+    for draw in (segmentation, energies, path, aperture, hysteresis):
         figure, png = Figure(figsize=(9, 3.2), layout="constrained"), io.BytesIO()
         draw(figure)
         figure.savefig(png, format="png", dpi=100)
-        path = FOLDER / f"{draw.__name__}.png"
-        Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
-        print(path)
+        file = FOLDER / f"{draw.__name__}.png"
+        Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(file, optimize=True)
+        print(file)
 
 
 if __name__ == "__main__":

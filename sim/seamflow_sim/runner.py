@@ -21,6 +21,7 @@ from seamflow_hdl import export
 from seamflow_hdl.lib.casts import claims_checked
 
 from . import cache, tools, verilator
+from .evidence import Evidence
 
 SIMULATORS = ("verilator", "icarus")
 
@@ -51,11 +52,13 @@ def run(
     parameters: Mapping[str, Any] | None = None,
     tests: str | None = None,
     initial_values: bool = True,
+    evidence: Evidence | None = None,
 ) -> list[str]:
     """Run the cocotb module `bench` on a component, or on Verilog whose top module is `name`.
 
     `tests` is a regular expression that picks among the bench's tests, and `waves` a VCD file to write. Under
     Verilator the bench sees the top module's signals only. Returns the names of the tests, which all passed.
+    What they compared is added to `evidence`.
     """
     if simulator not in SIMULATORS:
         raise InputError(f"there is no simulator {simulator!r}; choose from {', '.join(SIMULATORS)}")
@@ -86,6 +89,8 @@ def run(
         waves.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder / "dump.vcd", waves)
     passed = _passed(folder, f"{simulator}, seed {seed}")
+    if evidence is not None:
+        evidence.add_from(folder)
     shutil.rmtree(folder)  # After a failure it stays, for its log.
     return passed
 

@@ -1,8 +1,12 @@
 """The engine and its parts, through their cocotb benches."""
 
+import re
+
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from seamflow.cli import app
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import Config
 from seamflow_sim import benches
@@ -75,6 +79,17 @@ def test_engine_with_random_word_lengths(seed, preset, hardware):
 @pytest.mark.parametrize(("side", "changes"), [(11, {}), (32, {"hardware.clocks_per_pair": 1})])
 def test_chip_settles_where_the_dynamics_do(side, changes):
     assert benches.run("steady_state", Config.preset("chip").replace(changes), tests=f"side={side}")
+
+
+def test_chip_follows_the_path_of_the_dynamics():
+    config = Config.preset("chip").replace({"hardware.clocks_per_pair": 1})
+    assert len(benches.run("steady_state", config, tests="path")) == 2
+
+
+def test_the_command_says_what_was_compared():
+    printed = CliRunner().invoke(app, ["sim", "flow_unit"]).stdout
+    assert "Formats: flow 8.8, offset 7.9" in printed and "800 vectors equal the fixed model's" in printed
+    assert 0 < float(re.search(r"the worst is (\S+) px", printed)[1]) < 0.02
 
 
 def test_a_bench_that_does_not_fit_is_refused():

@@ -23,6 +23,7 @@ def sim(
     from rich.console import Console
 
     from seamflow_sim import benches
+    from seamflow_sim.evidence import Evidence
 
     if bench is None:
         for name, entry in benches.BENCHES.items():
@@ -30,9 +31,16 @@ def sim(
         return
     config = load_config(preset, config_file, changes)
     path = Path(f"{bench}.vcd") if waves else None
+    evidence = Evidence()
     with Console(stderr=True).status("Building and simulating"):
-        passed = benches.run(bench, config, simulator=simulator, seed=seed, waves=path)
+        passed = benches.run(bench, config, simulator=simulator, seed=seed, waves=path, evidence=evidence)
     for name in passed:
         print(f"passed  {name}")
+    print("Formats: " + ", ".join(f"{name} {value}" for name, value in config.formats))
+    print(f"{evidence.exact:,} vectors equal the fixed model's, bit for bit")
+    if evidence.compared:
+        print(
+            f"{evidence.compared:,} were compared with floating point; the worst is {evidence.worst:.3g} px away"
+        )
     if path:
         print(f"The waveform is {path}")

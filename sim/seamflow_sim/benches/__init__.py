@@ -28,7 +28,7 @@ BENCHES = {
     "array": Bench(Array, "the array, on odd and tiny pictures, with idle cycles and back-pressure"),
     "engine": Bench(Engine, "whole passes over generated scenes, in strips, with a reset and a cycle count"),
     "core": Bench(Core, "the whole core through its AXI buses, with random stalls and every fault"),
-    "steady_state": Bench(Engine, "the chip model settling where the dynamics do (needs the chip preset)"),
+    "steady_state": Bench(Engine, "the chip model following the dynamics to rest (needs the chip preset)"),
 }
 
 

@@ -13,6 +13,7 @@ from seamflow_golden.spec.controls import Controls
 from seamflow_golden.spec.words import Words
 from seamflow_hdl.array import CONTROLS, array_signature
 
+from ..evidence import note_distances, note_exact
 from ..payloads import from_words, pair_planes, red_links, to_words
 from ..runner import bench_config
 from .ports import (
@@ -25,8 +26,8 @@ from .ports import (
     start_clock,
 )
 
-BOUND = 2.0
-"""Least bits of flow that each sweep may add to the distance from float."""
+BOUNDS = {"nearest": (1.6, 1 / 3), "truncate": (4.0, 2 / 3)}
+"""Least bits of flow by which one sweep may be from float, and the power of the sweeps with which that grows."""
 
 
 def model(
@@ -63,6 +64,7 @@ async def check(
     fixed, cuts = model(config, controls, flow, terms, discounts)
     for signal, got, wanted in (("u", u, fixed[0]), ("v", v, fixed[1]), ("lines", lines, cuts @ [1, 2])):
         expect_equal(signal, got, wanted, transfer)
+    note_exact(u.size)
     return np.stack([u, v])
 
 
@@ -114,7 +116,9 @@ async def stays_near_the_float_model(dut: Any) -> None:
     got = await check(dut, Controls.of(config, 0)._replace(lines=0), flow, terms, discounts, 0, 0)
     controls = Controls.of(config, 0, exact=False)._replace(lines=0)
     real, _ = model(config, controls, flow.astype(np.float32), terms.astype(np.float32), discounts)
-    distance = abs(got - real).max()
-    assert distance <= BOUND * config.hardware.sweeps, (
-        f"the flow is {distance} least bits from the float model's"
+    note_distances(np.hypot(*(got - real)) / 2**config.formats.flow.fraction)
+    distance, (first_sweep, growth) = abs(got - real).max(), BOUNDS[config.formats.rounding]
+    bound = first_sweep * config.hardware.sweeps**growth
+    assert distance <= bound, (
+        f"the flow is {distance:.1f} least bits from the float model's, past {bound:.1f}"
     )

@@ -26,6 +26,7 @@ from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
 
 from ..driver import Driver
+from ..evidence import note_exact
 from ..runner import bench_config, bench_parameters
 
 Frame = NDArray[np.uint8]
@@ -73,6 +74,7 @@ def assert_same(found: Iterable[Field], frames: Sequence[Frame], config: Config)
                     f"result {index}, vector ({place[1]}, {place[0]}): {name} is {got[place[:2]]}, "
                     f"but the model has {wanted[place[:2]]}"
                 )
+        note_exact(ours.confidence.size)
 
 
 def _stalls() -> Iterator[bool]:

@@ -11,10 +11,21 @@ from seamflow_golden.blocks.arithmetic import Plane
 from seamflow_golden.engine import run_pass
 from seamflow_golden.errors import InputError
 from seamflow_golden.spec.config import LEAST_FLOOR, LINE_RATES, OMEGAS, Config
+from seamflow_golden.spec.presets import PRESETS
 
+from ..evidence import note_distances
 from ..runner import bench_config
 from .passes import INPUTS, begin, check_pass, send_pass
 from .ports import generator, random_codes, reset
+
+MOST_CLOCKS = 2400
+"""About how long a job of `reaches_the_far_corners` may take."""
+_FITS = {
+    ("pyramid", "nearest"): ((0.65, 0.40, 0.20, 0.12, 0.11), 0.7),
+    ("pyramid", "truncate"): ((1.1, 2.5, 0.19, 0.21, 0.10), 1.0),
+    ("chip", "nearest"): ((0.40, 0.31, 0.32, 0.05, 0), 0.33),
+    ("chip", "truncate"): ((0.94, 0.96, 0.83, 0.05, 0), 0.9),
+}
 
 
 def scene(
@@ -158,6 +169,26 @@ async def remembers_the_passes_before(dut: Any) -> None:
 
 
 @cocotb.test()
+async def reaches_the_far_corners(dut: Any) -> None:
+    """Full strips at both ends of the widest level, and a tall level, with a trend from the passes before."""
+    config, rng = bench_config().replace({"settings.restart": False}), generator()
+    hardware = config.hardware
+    # The sizes are cut down where a slow rate or a long array would make them take minutes.
+    beats = MOST_CLOCKS // hardware.clocks_per_pair
+    columns = min(hardware.strip, max(beats // (hardware.sweeps + 5) // 4 * 4, 2 * config.halo + 8))
+    await begin(dut)
+    for width, height in (hardware.max_width - 1, 8), (8, min(hardware.max_height, max(beats // 4, 8))):
+        history = None
+        for _ in range(0 if config.chip else 2):
+            first, second, _, state = scene(rng, config, 12, 8)
+            prior = travelling(rng, config, 12, 8)
+            history = (await check_pass(dut, config, first, second, prior, state, history=history))[0].history
+        pictures = scene(rng, config, width, height)
+        for origin in sorted({0, max(width - columns + 1, 0) // 2 * 2}):
+            await check_pass(dut, config, *pictures, strip=slice(origin, origin + columns), history=history)
+
+
+@cocotb.test()
 async def takes_a_pair_on_every_beat(dut: Any) -> None:
     config, rng = bench_config(), generator()
     interval = config.hardware.clocks_per_pair
@@ -177,20 +208,48 @@ async def recovers_from_a_reset(dut: Any) -> None:
     await check_pass(dut, config, *scene(rng, config, 9, 8))
 
 
+def usual_distance(config: Config) -> float:
+    """The median distance from float that these word lengths usually give after one pass, in pixels.
+
+    Each format's least bit has a weight, and they add like independent noises. The weights and the growth with
+    the sweeps are a least-squares fit to 120 random sets of word lengths, for each model and rounding.
+    """
+    formats, sweeps = config.formats, config.hardware.sweeps
+    weights, growth = _FITS[config.hardware.model, formats.rounding]
+    fractions = (
+        formats.flow.fraction,
+        formats.offset.fraction,
+        formats.gain,
+        formats.slope.fraction,
+        formats.subpixel,
+    )
+    first_sweep = np.linalg.norm(np.divide(weights, np.exp2(fractions)))
+    # The pyramid's stronger data term stops the growth after three sweeps.
+    return float(first_sweep * (sweeps if config.chip else min(sweeps, 3)) ** growth)
+
+
+def for_float_comparison(config: Config) -> Config:
+    """The same hardware, with the settings of the fit. Lines are off, as one that flips moves its pixels far."""
+    preset = Config.preset("chip" if config.chip else "default")
+    settings = {"smoothness": preset.settings.smoothness, "relaxation": preset.settings.relaxation, "bias": 0}
+    levels = preset.levels.model_dump(include={"brightness", "gradient", "gradient_floor"})
+    return config.replace({"settings": settings, "levels": levels | {"lines": False}})
+
+
 @cocotb.test()
 async def stays_near_the_float_model(dut: Any) -> None:
-    """With lines off, as one that flips moves its pixels far, the mean distance is within the coarsest
-    formats' steps: a least bit of flow and of the offset for each sweep, four of the gain and the slope,
-    and one of the warp.
+    """The median distance may be twice the usual one for a preset's word lengths, where the fit is close.
+
+    Other word lengths have come to three times what the fit gives, and may have four.
     """
-    config, rng = bench_config().replace({"levels.lines": False}), generator()
-    formats = config.formats
-    bound = config.hardware.sweeps * (2.0**-formats.flow.fraction + 2.0**-formats.offset.fraction)
-    bound += 4 * (2.0**-formats.gain + 2.0**-formats.slope.fraction)
-    bound += 0 if config.chip else 2.0**-formats.subpixel + 2.0**-formats.grey / 16
-    first, second, prior, state = scene(rng, config, 16, 12)
+    config, rng = for_float_comparison(bench_config()), generator()
+    first, second, prior, state = scene(rng, config, min(32, config.hardware.strip), 24)
     await begin(dut)
     fixed, _ = await check_pass(dut, config, first, second, prior, state)
     real = run_pass(first, second, prior.astype(np.float32), state.astype(np.float32), config)
-    distance = np.hypot(*(fixed.flow - real.flow)).mean() / 2**formats.flow.fraction
+    distances = np.hypot(*(fixed.flow - real.flow)) / 2**config.formats.flow.fraction
+    note_distances(distances)
+    presets = [(preset.formats, preset.hardware.median) for preset in map(Config.preset, PRESETS)]
+    is_preset = (config.formats, config.hardware.median) in presets
+    distance, bound = np.median(distances), (2 if is_preset else 4) * usual_distance(config)
     assert distance <= bound, f"the flow is {distance:.4f} px from the float model's, past {bound:.4f}"

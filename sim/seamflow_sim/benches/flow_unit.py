@@ -12,6 +12,7 @@ from seamflow_golden.spec.config import OMEGAS
 from seamflow_golden.spec.controls import Controls
 from seamflow_golden.spec.words import Words
 
+from ..evidence import note_distances, note_exact
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock
 from .units import SIDES, FlowUnit
@@ -62,3 +63,5 @@ async def follows_the_models(dut: Any) -> None:
                 assert abs(got[part] - real[part]) <= bound(case, controls, words), (
                     f"{where}; float has {real[part]}"
                 )
+            note_distances(np.hypot(*(got - real)) / 2**words.flow.fraction)
+        note_exact(len(cases))

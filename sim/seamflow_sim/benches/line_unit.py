@@ -11,6 +11,7 @@ from seamflow_golden.spec.config import LINE_RATES
 from seamflow_golden.spec.controls import Controls
 from seamflow_golden.spec.words import Words
 
+from ..evidence import note_distances, note_exact
 from ..runner import bench_config
 from .ports import drive_unit, generator, random_codes, start_clock
 from .units import LineUnit
@@ -52,3 +53,6 @@ async def follows_the_models(dut: Any) -> None:
                     f"{where}, but the fixed model has {fixed[index]} for {case}"
                 )
                 assert capped or abs(got[index] - real[index]) <= bound, f"{where}; float has {real[index]}"
+            if not capped:
+                note_distances(abs(got - real).max() / 2**words.line.fraction)
+        note_exact(len(cases))

@@ -11,6 +11,7 @@ from seamflow_golden.spec.config import Config
 from seamflow_golden.spec.controls import encode_level, encode_shared
 from seamflow_hdl.engine.ports import job_layout, prior_layout, result_layout, second_pixels
 
+from ..evidence import note_exact
 from ..payloads import from_words, join_state, lanes, pair_planes, to_words
 from .ports import (
     Transfer,
@@ -102,4 +103,5 @@ async def check_pass(
     if config.chip:
         got, wanted = rest[0].repeat(2, axis=1), join_state(model.state, config).repeat(2, axis=1)
         expect_equal("line state", got[:, skip:stop], wanted[:, strip][:, skip:stop], transfer, origin, skip)
+    note_exact(height * (stop - skip))
     return model, transfer
