@@ -16,6 +16,8 @@ LEAST_COVER = 0.25
 """A region can be a known object if they share this much of the smaller of the two."""
 SPECK = 0.02
 """Of the frame. A new region that is smaller is believed only when the next pair shows it too."""
+STIRRING = 0.05
+"""Cells a frame. A speck that is slower in the next pair is only remembered there, and not shown."""
 ALIKE = 0.5
 """Parts of one object differ in velocity by less than this share of its speed against the background."""
 SHRUNK = 0.9
@@ -35,6 +37,8 @@ class Sighting(NamedTuple):
     velocity: Vector
     ground: Vector
     """The background's velocity at the same place."""
+    speed: float
+    """Its cells' typical speed against the background. A thing that spins has this, but no velocity."""
     pair: int
     """The pair's number in the clip."""
 
@@ -158,7 +162,8 @@ def _sightings(regions: Labels, velocity: Motion, ground: Motion, index: int) ->
         stride = len(rows) // 1000 + 1
         some = np.s_[:, rows[::stride], columns[::stride]]
         own_velocity, ground_velocity = np.median(velocity[some], axis=1), ground[some].mean(1)
-        sightings[region] = Sighting(np.stack([columns, rows]), own_velocity, ground_velocity, index)
+        speed = float(np.median(np.hypot(*(velocity[some] - ground[some]))))
+        sightings[region] = Sighting(np.stack([columns, rows]), own_velocity, ground_velocity, speed, index)
     return sightings
 
 
@@ -172,6 +177,8 @@ def _claims(track: Track, regions: Labels, sightings: dict[int, Sighting], index
         shared = np.bincount(under)
         for region in (np.flatnonzero(shared[1:]) + 1).tolist():
             area = sightings[region].area
+            if not track.id and area < SPECK * regions.size and sightings[region].speed < STIRRING:
+                continue
             if shared[region] >= LEAST_COVER * min(area, len(under)):
                 overlap = shared[region] / (area + len(under) - shared[region])
                 claims.append(Claim(overlap * track.standing, track, region))
