@@ -57,7 +57,7 @@ def pairs_of(clip: Clip, **options: Any) -> list[Pair]:
 
 
 def overlap(found: NDArray, mask: NDArray) -> float:
-    return float(np.count_nonzero(found & mask) / max(np.count_nonzero(found | mask), 1))
+    return int(np.count_nonzero(found & mask)) / max(int(np.count_nonzero(found | mask)), 1)
 
 
 def score(pairs: list[Pair]) -> float:
@@ -71,7 +71,8 @@ def peer_scores(pairs: list[Pair]) -> NDArray:
     """For each threshold on the distance of DIS medium's flow from a homography fitted to it by RANSAC."""
     overlaps = []
     for pair in pairs:
-        start = np.dstack(np.indices(pair.first.shape, np.float32)[::-1])
+        y, x = np.indices(pair.first.shape, np.float32)
+        start = np.dstack([x, y])
         end = start + dis_medium(pair.first, pair.second)
         some_starts, some_ends = (points[::8, ::8].reshape(-1, 2) for points in (start, end))
         homography, _ = cv2.findHomography(some_starts, some_ends, cv2.RANSAC, 1)
