@@ -1,6 +1,6 @@
 """How much slower is the exported Verilog through plain Yosys and nextpnr than through `seamflow build`?
 
-python benchmarks/plain_flow.py [TARGET] [--seed N]
+python benchmarks/plain_flow.py [TARGET] [--top BLOCK] [--set KEY=VALUE] [--seed N]
 """
 
 import argparse
@@ -8,9 +8,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from seamflow_golden.spec.config import Config
-from seamflow_hdl import export
-from seamflow_hdl.core import Core
+from amaranth.lib import wiring
+
+from seamflow.cli.options import load_config
+from seamflow_hdl import export, tops
 from seamflow_sim.fpga import netlist
 from seamflow_sim.fpga.programs import Program
 from seamflow_sim.fpga.routing import route
@@ -19,11 +20,11 @@ from seamflow_sim.fpga.targets import TARGETS, Target
 TOP = "seamflow_core"
 
 
-def plain_mhz(config: Config, target: Target, seed: int) -> float:
+def plain_mhz(design: wiring.Component, target: Target, seed: int) -> float:
     """Both tools keep their defaults. As in `seamflow build`, each port gets a register in place of a pin."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "core.v").write_text(export.verilog(Core(config), TOP))
+        (folder / "core.v").write_text(export.verilog(design, TOP))
         Program("yosys").run(folder, "-p", f"synth_ecp5 -top {TOP} -json core.json", "core.v")
         mapped = json.loads((folder / "core.json").read_text())
         netlist.enclose(mapped["modules"][TOP])
@@ -40,13 +41,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     cores = [name for name in TARGETS if name.startswith("ecp5-")]
     parser.add_argument("target", nargs="?", choices=cores, default="ecp5-25f-6")
+    parser.add_argument("--top", default="core", help="core, engine or array")
+    parser.add_argument("--set", action="append", dest="changes", metavar="KEY=VALUE")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     target = TARGETS[arguments.target]
-    config = Config.preset(target.preset)
-    plain = plain_mhz(config, target, arguments.seed)
+    config = load_config(target.preset, None, arguments.changes)
+    plain = plain_mhz(tops.top(arguments.top, config), target, arguments.seed)
     print(f"plain Yosys and nextpnr: {plain:.1f} MHz", flush=True)
-    built = route(Core(config), target, seed=arguments.seed).report["fmax_mhz"]
+    built = route(tops.top(arguments.top, config), target, seed=arguments.seed).report["fmax_mhz"]
     print(f"seamflow build: {built:.1f} MHz; the plain flow gives {plain / built:.0%} of that")
 
 

@@ -29,7 +29,7 @@ _REMEDIES = {
     "multipliers": "raise hardware.clocks_per_pair or lower hardware.sweeps",
     "block_rams": "lower hardware.strip, hardware.sweeps or hardware.reach_y",
     "single_port_rams": "lower hardware.max_width and hardware.max_height",
-    "luts": "lower hardware.sweeps or shorten the formats",
+    "luts": "lower hardware.sweeps, turn off hardware.trend or shorten the formats",
     "flip_flops": "lower hardware.sweeps or shorten the formats",
 }
 
