@@ -9,7 +9,7 @@ from seamflow import scenes
 HEIGHT, WIDTH = 192, 256
 
 
-def _filmed(pictures: list[NDArray[np.float64]], truth: NDArray[np.float64], seed: int) -> Pair:
+def _filmed(pictures: list[NDArray[np.float64]], truth: NDArray[np.floating], seed: int) -> Pair:
     """Two pictures as a camera with one grey level of noise takes them."""
     noisy = np.random.default_rng(seed).normal(pictures, 1)
     first, second = noisy.round().clip(0, 255).astype(np.uint8)
