@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...lib.control import delayed, tally
-from ...lib.streams import Join, link
+from ...lib.streams import Join, Skid, link
 from ..sizing import Sizing
 from .walker import Walker, requests_signature
 
@@ -34,11 +34,15 @@ class Writer(wiring.Component):
     """Stores the items of `i`, of at most a word each, in `region`. An item marked `last` ends a row.
 
     The writer has `depth` words of the master's buffer. Items must stop soon after `room` falls; `i.ready`
-    falls only for the clocks in which another writer has the buffer's port.
+    falls only for the clocks in which another writer has the buffer's port. A `patient` writer has a register
+    in which a word can wait for that port, while the next word's items go on arriving.
     """
 
-    def __init__(self, sizing: Sizing, pixel_bytes: int, item_bits: int, depth: int) -> None:
+    def __init__(
+        self, sizing: Sizing, pixel_bytes: int, item_bits: int, depth: int, patient: bool = False
+    ) -> None:
         self.sizing, self.pixel_bytes, self.item_bits, self.depth = sizing, pixel_bytes, item_bits, depth
+        self.patient = patient
         super().__init__(
             {
                 # The region must hold from `start` until its last burst has been asked for.
@@ -59,8 +63,13 @@ class Writer(wiring.Component):
         bus = self.bus
         m.submodules.gear = gear = Join(self.item_bits, self.sizing.word_bits // self.item_bits)
         link(m, self.i, gear.i)
-        link(m, gear.o, bus.words)
         m.d.comb += gear.last.eq(self.last)
+        if self.patient:
+            m.submodules.waiting_word = waiting_word = Skid(self.sizing.word_bits, places=1)
+            link(m, gear.o, waiting_word.i)
+            link(m, waiting_word.o, bus.words)
+        else:
+            link(m, gear.o, bus.words)
 
         buffered = Signal()
         level = Signal(range(self.depth + 1))

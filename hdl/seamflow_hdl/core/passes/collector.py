@@ -126,7 +126,10 @@ class Collector(wiring.Component):
     ) -> Writer:
         """A writer that takes `item` whenever it `moves`, in the tasks in which the writer is `used`."""
         depths = writer_depths(self.sizing)
-        writer = Writer(self.sizing, rectangle.pixel_bytes, len(item), depths[name])
+        # A word of marks is always finished together with a word of flow, which goes first. An engine that
+        # gives a pair in every clock has no time to make up for that wait.
+        patient = name == "marks" and self.sizing.config.hardware.clocks_per_pair == 1
+        writer = Writer(self.sizing, rectangle.pixel_bytes, len(item), depths[name], patient)
         m.submodules[f"{name}_writer"] = writer
         wiring.connect(m, writer.bus, wiring.flipped(self.writers[list(depths).index(name)]))
         rectangle.place(m, settle, self.sizing, name, writer.region)
