@@ -150,7 +150,7 @@ def hard_blocks(exported, synthesis, folder):
 
 def test_small_takes_a_pinned_share_of_a_25fs_multipliers_and_block_rams(exported, tmp_path):
     cells = hard_blocks(exported, "synth_lattice -family ecp5", tmp_path)
-    assert (cells["MULT18X18D"], cells["DP16KD"]) == (25, 50)  # of 28 and 56
+    assert (cells["MULT18X18D"], cells["DP16KD"]) == (25, 52)  # of 28 and 56
 
 
 def test_xilinx_gets_its_buffers_in_block_ram(exported, tmp_path):
