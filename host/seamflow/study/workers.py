@@ -47,7 +47,9 @@ def cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError:
-        raise SeamflowError("--scheduler needs Dask: pip install 'seamflow[dask]'") from None
+        raise SeamflowError(
+            "--scheduler needs Dask; in Seamflow's folder, run pip install '.[dask]'"
+        ) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
