@@ -23,6 +23,7 @@ from seamflow.io.video_writer import VideoEncoder
 VARIANTS = (
     "",
     "--grid 2",
+    "--grid 2 --fast-clean",
     "--no-clean --save flow",
 )
 SCENE_FRAMES = 6

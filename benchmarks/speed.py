@@ -61,10 +61,12 @@ def cases(width: int, height: int, folder: Path) -> Iterator[Case]:
     yield raw("float")
     yield "estimate", lambda: seamflow.estimate(first, second)
     yield "estimate, then segments", lambda: seamflow.estimate(first, second).segments
+    yield "estimate, grid 2, fast", lambda: seamflow.estimate(first, second, grid=2, clean="fast")
     yield "clean_flow", lambda: seamflow.clean_flow(first, second, flow)
     yield command("run a.png b.png --no-clean --save flow", folder)
     yield command("run a.png b.png", folder)
     yield command("run a.png b.png --grid 2", folder)
+    yield command("run a.png b.png --grid 2 --fast-clean", folder)
     yield command("clean a.png b.png dis.flo", folder)
     yield command("compare a.png b.png", folder)
     yield command("compare a.png b.png --grid 2", folder)
