@@ -1,6 +1,7 @@
 """The sources of the designs that LiteX generates, kept in the cache."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -14,6 +15,8 @@ from seamflow_golden.spec.config import Config
 from seamflow_hdl.udp_protocol import DEFAULT_ADDRESS, DEFAULT_PORT
 
 from . import cache, tools
+
+log = logging.getLogger(__name__)
 
 TOP = "top"
 Sources = dict[str, str]
@@ -59,6 +62,7 @@ def _generate(design: str, config: Config | None, **arguments: object) -> Source
         arguments["config"] = config.model_dump(mode="json")
 
     def make(folder: Path) -> None:
+        log.info("generating the Verilog with LiteX, which is needed once for each design")
         # The BIOS is built with meson and ninja, which pip puts beside this Python's scripts.
         search = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
         command = [sys.executable, "-m", "seamflow_litex.generate", design, json.dumps(arguments)]

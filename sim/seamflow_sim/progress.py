@@ -1,28 +1,26 @@
-"""Follows the log of a slow external program while it runs, and says how far it has got."""
+"""Says how far a slow external program has got, while it runs."""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 INTERVAL = 2.0
-"""Seconds between looks at the log."""
+"""Seconds between looks at the program's work."""
 
 
 @contextmanager
-def follow(log: Path, describe: Callable[[str], str], report: Callable[[str], object]) -> Iterator[None]:
-    """Until the block ends, `report` hears of each change in what `describe` makes of the log's text."""
+def follow(describe: Callable[[], str], report: Callable[[str], object]) -> Iterator[None]:
+    """Until the block ends, `report` hears of each change in what `describe` says."""
     ended = threading.Event()
 
     def watch() -> None:
         reported = None
         while not ended.wait(INTERVAL):
-            stage = describe(log.read_text(errors="replace"))
+            stage = describe()
             if stage != reported:
                 report(stage)
                 reported = stage
 
-    log.touch()
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:

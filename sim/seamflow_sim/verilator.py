@@ -107,7 +107,7 @@ def _compile(
     # Verilator's own library takes longer to compile than a small design, and is the same for all.
     for library in cache.folder("runtime", cache.key(version(), *options), compile_runtime).glob("*.o"):
         shutil.copy(library, folder)
-    with progress.follow(folder / "make.log", lambda _: _share_compiled(folder, name), log.info):
+    with progress.follow(lambda: _share_compiled(folder, name), log.info):
         tools.run(make, folder, "make.log")
 
 

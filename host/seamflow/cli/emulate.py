@@ -61,14 +61,10 @@ def _serve_ethernet(config: "Config", port: int, bios: bool, fast: bool) -> None
     from seamflow_sim.emulator.cable import Cable
     from seamflow_sim.emulator.network import Network
 
-    console = Console(stderr=True)
-    with server.listen(port) as listener:
-        with console.status("Building the simulation, which takes minutes the first time"):
-            cable = Cable(config, bios, fast)
-        with closing(cable):
-            network = Network(cable)
-            with console.status("Starting the board"):
-                server.switch_on(network)
-            host, port = listener.getsockname()
-            print(f"udp://{host}:{port}", flush=True)
-            server.serve(network, listener)
+    with server.listen(port) as listener, closing(Cable(config, bios, fast)) as cable:
+        network = Network(cable)
+        with Console(stderr=True).status("Starting the board"):
+            server.switch_on(network)
+        host, port = listener.getsockname()
+        print(f"udp://{host}:{port}", flush=True)
+        server.serve(network, listener)

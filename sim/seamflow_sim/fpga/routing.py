@@ -124,7 +124,9 @@ def route(
         arguments += [backend.pins, "pins.txt", backend.textual, "routed.txt"]
 
     def make(folder: Path) -> None:
-        progress(f"Placing and routing with seed {seed}; the log is {folder / nextpnr.name}.log")
+        log = folder / f"{nextpnr.name}.log"
+        log.touch()
+        progress(f"Placing and routing with seed {seed}; the log is {log}")
         mapped = json.loads((synthesised / "netlist.json").read_text())
         if pins:
             (folder / "pins.txt").write_text(pins)
@@ -133,7 +135,7 @@ def route(
         netlist.drop_unused_carries(mapped["modules"][synthesis.TOP])
         (folder / "netlist.json").write_text(json.dumps(mapped))
         try:
-            with follow(folder / f"{nextpnr.name}.log", describe, status):
+            with follow(lambda: describe(log.read_text(errors="replace")), status):
                 nextpnr.run(folder, *arguments, *options)
         except ToolError as error:
             advice = f"if the part is nearly full, {_REMEDIES['luts']}, or try another --seed or --placer"
