@@ -23,8 +23,9 @@ from numpy.typing import NDArray
 import seamflow
 from seamflow.result import Cleaning
 from seamflow_golden.spec.config import Config
+from seamflow_hdl import udp_protocol
 from seamflow_hdl.boards import BOARDS
-from seamflow_sim.fpga.targets import TARGETS
+from seamflow_sim.fpga.targets import ECPIX5, TARGETS
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 SEAMFLOW = [sys.executable, "-m", "seamflow"]
@@ -113,9 +114,10 @@ def build(target: str) -> Report:
 def read_report(folder: Path) -> Report:
     report = json.loads((folder / "report.json").read_text())
     target = TARGETS[report["target"]]
+    narrowers = {ECPIX5.name: udp_protocol.narrow, **{board.name: board.narrow for board in BOARDS}}
     preset = Config.preset(target.preset)
-    as_built = next((board.narrow(preset) for board in BOARDS if board.name == target.name), preset)
-    if report["top"] != "core" or report["config"]["formats"] != as_built.model_dump(mode="json")["formats"]:
+    as_built = narrowers[target.name](preset) if target.name in narrowers else preset
+    if report["top"] != "core" or Config.model_validate(report["config"]) != as_built:
         sys.exit(f"{folder} is not a build of the whole core in its target's preset.")
     return report
 
