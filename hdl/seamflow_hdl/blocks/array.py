@@ -2,6 +2,9 @@
 
 Pixel (x, y) is red when x + y is even, as on a chessboard. Every pair has one pixel of each colour, so it keeps
 a stage's one flow unit busy. Each link has one red end and belongs to it, so red stages also hold four line units.
+
+The array's inputs and results name a pixel's links by their `Sides`. Its stages name them as `Links`, because the
+inner neighbour is then always the other pixel of the pair, and takes no multiplexer to choose.
 """
 
 from collections.abc import Callable
@@ -21,7 +24,7 @@ from ..lib.steady import Steady
 from ..lib.window import Rows, columns, rows
 from .flow_unit import Link, flow_unit, inflow
 from .line_unit import fresh_line_unit, is_cut, line_unit, step_size, threshold
-from .signals import Term, Vector
+from .signals import Links, Term, Vector
 
 T = TypeVar("T")
 
@@ -69,11 +72,18 @@ class Relaxed:
     """The last stage's copy, which is the nearest to whatever follows."""
 
 
+class _Lines(Record):
+    """`LineUnits`, as they pass from one red stage to the next."""
+
+    discounts: Links[Timed]
+    state: Links[Timed] | None
+
+
 class _Pixel(Record):
     """What a stage leaves for the next one, which sees it as a neighbour."""
 
     flow: Vector
-    cuts: Sides[Timed] | None = None
+    cuts: Links[Timed] | None = None
     """Only a red pixel has them."""
 
 
@@ -93,13 +103,11 @@ class _Stage:
     is_right: Timed
     """The pixel is the right one of its pair."""
     flow: Vector
-    partner: _Pixel
-    """The other pixel of the pair."""
-    neighbours: Sides[_Pixel]
-    steps: Sides[Vector]
-    absent: Sides[Timed]
+    neighbours: Links[_Pixel]
+    steps: Links[Vector]
+    absent: Links[Timed]
 
-    def updated(self, cuts: Sides[Timed], term: Term, words: Words) -> tuple[Vector, Term]:
+    def updated(self, cuts: Links[Timed], term: Term, words: Words) -> tuple[Vector, Term]:
         """The stage's flow unit. Gives the new flow, and the data term as it has arrived here."""
         net = inflow(self.steps.map(Link, cuts, self.absent), self.controls, words)
         term = carry("term", term, self.raster, net.time)
@@ -109,7 +117,12 @@ class _Stage:
 def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
     """`controls.odd_width` says that the last pair of each row has only its left pixel."""
     start, terms = _by_colour(cells.flow), _by_colour(cells.terms)
-    red_term, black_term, lines = terms.red, terms.black, cells.lines
+    red_term, black_term = terms.red, terms.black
+    given = cells.lines
+    lines = _Lines(
+        discounts=_as_links(given.discounts, "discount"),
+        state=None if given.state is None else _as_links(given.state, "given_p"),
+    )
     red_flow, black_pixel = start.red, _Pixel(start.black)
     # The first stage must buffer its own pixels for a row. Each later one takes the north neighbours of the
     # stage before, which are a row behind already.
@@ -118,7 +131,7 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
     for sweep in range(sweeps):
         red = _stage(f"sweep_{sweep}_red", RED, red_flow, black_pixel, line_up, controls)
         if sweep == 0:
-            first_steps = red.steps
+            first_steps = _as_sides(red.steps, "first_step")
         sizes = red.steps.map(lambda step: step_size(step, words))
         lines = _step_lines(carry("lines", lines, red.raster, sizes.time - 1), sizes, red, words)
         assert lines.state is not None
@@ -134,25 +147,48 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
         black_flow, black_term = black.updated(black_cuts, black_term, words)
         red_flow, black_pixel, controls = black.neighbours.north.flow, _Pixel(black_flow), black.controls
 
-    assert lines.state is not None and black.partner.cuts is not None
+    partner = black.neighbours.inner
+    assert lines.state is not None and partner.cuts is not None
     roughness = total(red.absent.map(lambda absent, size: mux(absent, 0, size), sizes).values(), "roughness")
-    own_cuts = Cuts(black_cuts.east & ~black.absent.east, black_cuts.south & ~black.absent.south)
-    partner_cuts = Cuts(black.partner.cuts.east, black.partner.cuts.south)
+    own_cuts = black_cuts.map(lambda cut, absent: cut & ~absent, black.absent)
+    cuts = _by_lane(black.is_right, own_cuts, partner.cuts)
+    left_cuts = Cuts(right=cuts.left.inner, below=cuts.left.south)
+    right_cuts = Cuts(right=cuts.right.outer, below=cuts.right.south)
     return Relaxed(
-        flow=_by_lane(black.is_right, black_flow, black.partner.flow).reg("flow"),
-        cuts=_by_lane(black.is_right, own_cuts, partner_cuts).reg("cuts"),
-        state=lines.state,
+        flow=_by_lane(black.is_right, black_flow, partner.flow).reg("flow"),
+        cuts=Pair(left_cuts, right_cuts).reg("cuts"),
+        state=_as_sides(lines.state, "last_p"),
         roughness=roughness,
         first_steps=first_steps,
         controls=controls,
     )
 
 
+def _red_is_right(record: Record) -> Timed:
+    return raster_of(record).odd_row(record.time)
+
+
+def _as_links(sides: Sides[T], name: str) -> Links[T]:
+    """Of each pair's red pixel."""
+    is_right = _red_is_right(sides)
+    outer = mux(is_right, sides.east, sides.west)
+    inner = mux(is_right, sides.west, sides.east)
+    return Links(outer, inner, sides.north, sides.south).reg(name)
+
+
+def _as_sides(links: Links[T], name: str) -> Sides[T]:
+    """Of each pair's red pixel."""
+    is_right = _red_is_right(links)
+    west = mux(is_right, links.inner, links.outer)
+    east = mux(is_right, links.outer, links.inner)
+    return Sides(west, east, links.north, links.south).reg(name)
+
+
 def _by_colour(pair: Pair[T]) -> Colours[T]:
-    red_is_right = raster_of(pair).odd_row(pair.time)
-    return Colours(mux(red_is_right, pair.right, pair.left), mux(red_is_right, pair.left, pair.right)).reg(
-        "start"
-    )
+    red_is_right = _red_is_right(pair)
+    red = mux(red_is_right, pair.right, pair.left)
+    black = mux(red_is_right, pair.left, pair.right)
+    return Colours(red, black).reg("start")
 
 
 def _by_lane(own_is_right: Timed, own: T, partner: T) -> Pair[T]:
@@ -181,26 +217,26 @@ def _stage(
     raster = raster_of(own)
 
     is_right = raster.odd_row(0) if colour == RED else ~raster.odd_row(0)
-    neighbours = Sides(
-        west=mux(is_right, here.here, before.here),
-        east=mux(is_right, after.here, here.here),
+    neighbours = Links(
+        outer=mux(is_right, after.here, before.here),
+        inner=here.here,
         north=here.above,
         south=here.below,
     )
     steps = neighbours.map(lambda neighbour: (neighbour.flow - own).reg("step"))
 
     past_the_edge = raster.last & controls.odd_width & is_right
-    edges = Sides(
-        west=raster.first(0) & ~is_right,
-        east=raster.last & (is_right | controls.odd_width),
+    edges = Links(
+        outer=mux(is_right, raster.last, raster.first(0)),
+        inner=raster.last & controls.odd_width,
         north=raster.top(0),
         south=raster.bottom,
     )
     absent = edges.map(lambda edge: (edge | past_the_edge).reg("absent"))
-    return _Stage(raster, controls, is_right, own, here.here, neighbours, steps, absent)
+    return _Stage(raster, controls, is_right, own, neighbours, steps, absent)
 
 
-def _step_lines(lines: LineUnits, sizes: Sides[Timed], stage: _Stage, words: Words) -> LineUnits:
+def _step_lines(lines: _Lines, sizes: Links[Timed], stage: _Stage, words: Words) -> _Lines:
     """A red stage's four line units. Where there is no link, the state is zero."""
     controls = stage.controls
     thresholds = lines.discounts.map(lambda discount: threshold(discount, controls, words))
@@ -210,14 +246,14 @@ def _step_lines(lines: LineUnits, sizes: Sides[Timed], stage: _Stage, words: Wor
         state = lines.state.map(
             lambda p, size, limit: line_unit(p, size, limit, controls, words), sizes, thresholds
         )
-    return LineUnits(lines.discounts, stage.absent.map(lambda absent, p: mux(absent, 0, p).reg("p"), state))
+    return _Lines(lines.discounts, stage.absent.map(lambda absent, p: mux(absent, 0, p).reg("p"), state))
 
 
-def _facing_cuts(neighbours: Sides[Any]) -> Sides[Timed]:
-    """A black pixel's links, each of which is its red neighbour's link in the opposite direction."""
-    return Sides(
-        west=neighbours.west.cuts.east,
-        east=neighbours.east.cuts.west,
+def _facing_cuts(neighbours: Links[Any]) -> Links[Timed]:
+    """A black pixel's links, each of which belongs to the red pixel at its other end."""
+    return Links(
+        outer=neighbours.outer.cuts.outer,
+        inner=neighbours.inner.cuts.inner,
         north=neighbours.north.cuts.south,
         south=neighbours.south.cuts.north,
     )

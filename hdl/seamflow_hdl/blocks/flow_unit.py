@@ -16,10 +16,10 @@ from seamflow_golden.spec.words import UPDATE_GUARD, Words
 from ..lib.arithmetic import total
 from ..lib.casts import claimed_within, floored, halved, saturated
 from ..lib.pipeline import Timed, mux
-from ..lib.records import Record, Sides
+from ..lib.records import Record
 from ..lib.sharing import multiplied
 from ..lib.steady import Steady
-from .signals import Term, Vector
+from .signals import Links, Term, Vector
 
 
 class Link(Record):
@@ -34,11 +34,14 @@ def current(link: Link, controls: Steady, words: Words) -> Vector:
     """What flows in along one link. The flag `controls.leak` chooses between a leak of 1/16 and none."""
     whole = (~link.cut & ~link.absent).reg("whole")  # (10) u1.0
     leaks = (link.cut & ~link.absent & controls.leak).reg("leaks")  # (10) u1.0
-    leaked = floored(link.step / 2**LEAK_SHIFT, words.flow.fraction)  # (10) 5.8
-    return mux(whole, link.step, mux(leaks, leaked, 0)).reg("current")  # (10) 9.8
+    step = link.step.at(
+        whole.time
+    )  # The step waits for the line unit, in one delay that serves both its uses.
+    leaked = floored(step / 2**LEAK_SHIFT, words.flow.fraction)  # (10) 5.8
+    return mux(whole, step, mux(leaks, leaked, 0)).reg("current")  # (10) 9.8
 
 
-def inflow(links: Sides[Link], controls: Steady, words: Words) -> Vector:
+def inflow(links: Links[Link], controls: Steady, words: Words) -> Vector:
     """The sum of the four currents."""
     currents = links.map(lambda link: current(link, controls, words))  # (10), each 9.8
     return total(currents.values(), "inflow")  # (11) 11.8

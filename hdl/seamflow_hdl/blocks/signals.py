@@ -1,7 +1,11 @@
 """The records that pass between the blocks. Their symbols are those of docs/theory.md."""
 
+from typing import Generic, TypeVar
+
 from ..lib.pipeline import Timed
 from ..lib.records import Record
+
+T = TypeVar("T")
 
 
 class Vector(Record):
@@ -30,3 +34,15 @@ class Term(Record):
     """G."""
     offset: Vector
     """c, in pixels."""
+
+
+class Links(Record, Generic[T]):
+    """Something for each of a pixel's four links.
+
+    The `inner` link joins the two pixels of a pair, and the `outer` one leads to the next pair in the row.
+    """
+
+    outer: T
+    inner: T
+    north: T
+    south: T

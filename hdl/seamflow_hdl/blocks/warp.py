@@ -27,8 +27,6 @@ class Warped(Record):
     """The pixel lands inside the frame."""
     seen: Pair[Timed]
     """It lands within the warp's reach as well."""
-    anchor: Vector
-    """w0, the flow that the pair was warped by."""
 
 
 def weight(part: Timed, words: Words) -> Timed:
@@ -42,14 +40,19 @@ def weight(part: Timed, words: Words) -> Timed:
     return claimed(bent, 0, 1 - least_bit(words.subpixel)).reg("weight")
 
 
+def pair_shift(prior: Pair[Vector], odd_width: Timed, words: Words) -> Vector:
+    """w0, the flow that a pair is warped by. It is the mean of its two pixels' flows, to the warp's precision."""
+    right = mux(raster_of(prior).last & odd_width, prior.left, prior.right)
+    exact_mean = ((prior.left + right) / 2).reg("exact_mean")
+    return rounded(exact_mean, words.subpixel, words.nearest).reg("shift")
+
+
 def warp(
     first: Pair[Timed], prior: Pair[Vector], ring: RowRing, strip: Steady, hardware: Hardware, words: Words
 ) -> Warped:
     """`strip` says where the strip lies in its level, and in the ring's rows."""
     raster = raster_of(first)
-    right = mux(raster.last & strip.odd_width, prior.left, prior.right)
-    exact_mean = ((prior.left + right) / 2).reg("exact_mean")
-    shift = rounded(exact_mean, words.subpixel, words.nearest).reg("shift")
+    shift = pair_shift(prior, strip.odd_width, words)
     whole, part = floored(shift, 0), fraction_part(shift)
 
     column = (2 * raster.beat(shift.time) + whole.u).reg("column_in_strip")
@@ -60,7 +63,7 @@ def warp(
     weights = part.map(lambda part: weight(part, words))
     grey = rounded(_interpolated(patch, weights), words.grey, words.nearest)
     pixels = seen.map(mux, grey, first).reg("warped")
-    return Warped(pixels, inside, seen, anchor=floored(shift, words.flow.fraction))
+    return Warped(pixels, inside, seen)
 
 
 def _near(whole: Vector, hardware: Hardware) -> Timed:

@@ -15,7 +15,7 @@ from ..blocks.signals import Vector
 from ..blocks.support import clues, doubts
 from ..blocks.thresholds import Evidence, discounts, violation
 from ..blocks.trend import StripTrend, trend_flow, without_trend
-from ..blocks.warp import warp
+from ..blocks.warp import pair_shift, warp
 from ..lib.casts import clamped, floored
 from ..lib.line_buffer import carry
 from ..lib.pipeline import Timed, mux
@@ -61,10 +61,13 @@ def prepare(
     e = around.map(lambda window: derivatives(window.of("blend"), words))
     usable = around.map(lambda window: _usable(window.of("seen")))
     sums = fold(lambda e, usable: _sums(e, usable, controls, words), e, usable)
-    anchor = carry("w0", warped.anchor, raster, sums.left.time - 2)
-    trend, trendless = None, Pair(anchor, anchor)
+    # Working the warp's shift out again takes less than a line buffer for it would.
+    flow = carry("prior", prior, raster, sums.left.time - 4)
+    anchor = floored(pair_shift(flow, controls.odd_width, words), words.flow.fraction)
+    trendless = Pair(anchor, anchor)
     if strip is not None:
         trend = trend_flow(copied(strip, raster, "strip"), raster, anchor.time, words)
+        flow = without_trend(flow, trend, words)
         with scope("anchor"):
             trendless = without_trend(trendless, trend, words)
     terms = data_terms(sums, anchor, trendless, controls, words)
@@ -72,14 +75,11 @@ def prepare(
     # After the warp, the starting flow is already in the frames' difference.
     evidence = around.map(lambda window: window.map(lambda p: Evidence(p.grey, violation(p.blend.change))))
     lines = LineUnits(discounts(evidence, controls), state=None)
-    flow = carry("prior", prior, raster, terms.time)
-    if trend is not None:
-        flow = without_trend(flow, trend, words)
 
     left, detail = around.left, texture(e.left)
     seen = clues(left.of("blend").of("mean"), e.left, detail, usable.left, left.here.inside)
     doubt = doubts(seen, controls.level, Pooling.of(config.hardware.sweeps))
-    return Prepared(Cells(flow, terms, lines), doubt, _peak(detail, usable.left))
+    return Prepared(Cells(flow.at(terms.time), terms, lines), doubt, _peak(detail, usable.left))
 
 
 def _usable(seen: Window[Timed]) -> Timed:

@@ -17,7 +17,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-from amaranth.hdl import Assert, Format, Mux, Value, unsigned
+from amaranth.hdl import Assert, Format, Mux, Signal, Value, unsigned
 
 from seamflow_golden.spec.words import Word
 
@@ -145,9 +145,13 @@ def claimed(value: Timed, low: float | None = None, high: float | None = None) -
     """The same number, which the caller knows to be from `low` to `high`, though its range does not show it."""
     limits = _between(value.range, low, high)
     if _checking.get():
-        m, code = value.pipeline.m, value.value
+        m, code, valid = value.pipeline.m, value.value, value.pipeline.valid(value.time)
         message = Format("a claim about {} is broken: its code is {}", value.name, code)
-        with m.If(value.pipeline.valid(value.time)):
+        # A reset moves the addresses of the delay rings, which garbles the beats that it abandons.
+        since_reset = Signal(range(value.time + 1), name=f"{value.name}_since_reset")
+        with m.If(since_reset < value.time):
+            m.d.sync += since_reset.eq(since_reset + 1)
+        with m.Elif(valid):
             m.d.sync += Assert((code >= limits.low) & (code <= limits.high), message)
     return _narrowed(value, limits)
 

@@ -11,10 +11,10 @@ BLOCK_RAM_DEPTH, BLOCK_RAM_WIDTH = 512, 36
 """The shape of a block RAM at its widest."""
 BLOCK_RAM_LATENCY = 2
 """Clocks to read a block RAM: its own, and a register that hides its slow output."""
-LUT_RAM_DEPTH = 16
-"""Words in a LUT RAM."""
-LUT_RAM_LEAST_CLOCKS, LUT_RAM_LEAST_BITS = 5, 4
-"""A delay that is at least this long and this wide is smaller in a LUT RAM than in flip-flops."""
+LUT_RAM_DEPTH, LUT_RAM_WIDTH = 16, 4
+"""The shape of a LUT RAM."""
+LUT_RAM_LEAST_CLOCKS = 5
+"""A shorter delay is smaller in flip-flops."""
 
 # Rough delays at the slowest speed grade, wires included.
 LUT_NS = 1.4
@@ -30,3 +30,10 @@ UNCUT_NS = 5.0
 def multiplier_blocks(left_bits: int, right_bits: int) -> int:
     """How many blocks a product of operands this wide takes."""
     return math.ceil(left_bits / MULTIPLIER_BITS) * math.ceil(right_bits / MULTIPLIER_BITS)
+
+
+def ring_bits(bits: int, clocks: int) -> int:
+    """How many of a delay's bits are smaller in LUT RAMs than in flip-flops. One bit is not worth a RAM."""
+    if clocks < LUT_RAM_LEAST_CLOCKS or bits < LUT_RAM_WIDTH:
+        return 0
+    return bits - 1 if bits % LUT_RAM_WIDTH == 1 else bits

@@ -151,21 +151,25 @@ class Timed:
     def _delayed(self, clocks: int) -> Timed:
         """One step of a delay of `clocks`: a register, or a ring of LUT RAM where that is smaller."""
         pipeline = self.pipeline
-        worth_a_ring = clocks >= device.LUT_RAM_LEAST_CLOCKS and len(self.value) >= device.LUT_RAM_LEAST_BITS
-        if pipeline.interval > 1 or not worth_a_ring:
+        ring_bits = device.ring_bits(len(self.value), clocks)
+        if pipeline.interval > 1 or ring_bits == 0:
             later = self._captured(self.until, f"{self.name}_at{self.until + 1}")
             return replace(later, name=self.name)
 
         depth = min(clocks - 1, device.LUT_RAM_DEPTH)
-        ring = Memory(shape=self.value.shape(), depth=depth, init=[], attrs={"ram_style": "distributed"})
+        ring = Memory(shape=ring_bits, depth=depth, init=[], attrs={"ram_style": "distributed"})
         add_submodule(pipeline.m, f"{self.name}_ring", ring)
         write = ring.write_port()
         read = ring.read_port(domain="comb")
         address = pipeline.ring_address(depth)
         pipeline.m.d.comb += [write.addr.eq(address), write.data.eq(self.value), write.en.eq(1)]
         pipeline.m.d.comb += read.addr.eq(address)
+        bits: Value = read.data
+        if ring_bits < len(self.value):
+            bits = Cat(bits, delayed(pipeline.m, f"{self.name}_top_bit", self.value[ring_bits:], depth))
+        code = resize(bits, self.value.shape())
         read_time = self.until + depth
-        return replace(self, value=read.data, time=read_time, until=read_time)._delayed(1)
+        return replace(self, value=code, time=read_time, until=read_time)._delayed(1)
 
     def _captured(self, time: int, name: str) -> Timed:
         pipeline = self.pipeline

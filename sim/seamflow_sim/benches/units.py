@@ -12,10 +12,9 @@ from seamflow_golden.spec.controls import shared_controls
 from seamflow_golden.spec.words import Words
 from seamflow_hdl.blocks.flow_unit import Link, flow_unit, inflow
 from seamflow_hdl.blocks.line_unit import fresh_line_unit, line_unit, step_size, threshold
-from seamflow_hdl.blocks.signals import Matrix, Term, Vector
+from seamflow_hdl.blocks.signals import Links, Matrix, Term, Vector
 from seamflow_hdl.engine.ports import controls_layout, term_layout
 from seamflow_hdl.lib.pipeline import Pipeline, Timed
-from seamflow_hdl.lib.records import Sides
 from seamflow_hdl.lib.steady import Steady
 
 SIDES = ("west", "east", "north", "south")
@@ -80,7 +79,7 @@ class FlowUnit(Unit):
             pipeline.tap(entry, fraction=words.gain.fraction) for entry in (self.gxx, self.gxy, self.gyy)
         )
         term = Term(Matrix(*entries), self.vector(pipeline, "c", words.offset.fraction))
-        moved = flow_unit(w, inflow(Sides(*SIDES).map(link), controls, words), term, controls, words)
+        moved = flow_unit(w, inflow(Links(*SIDES).map(link), controls, words), term, controls, words)
         return {"next_u": moved.u, "next_v": moved.v}
 
 
