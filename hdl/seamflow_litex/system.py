@@ -3,6 +3,7 @@
 from ipaddress import IPv4Address
 from typing import Any
 
+from litedram.core.refresher import RefreshTimer
 from litedram.modules import SDRAMModule
 from litex.build.generic_platform import GenericPlatform
 from litex.gen import LiteXModule
@@ -56,6 +57,16 @@ class BusRegisters(Module):
         ]
 
 
+def register_done(timer: RefreshTimer) -> None:
+    """Drive `done` from a register, on the same clocks as before.
+
+    LiteDRAM compares all 27 bits of its calibration timer at the start of the controller's longest path.
+    """
+    done = Signal()
+    timer.sync += done.eq(timer.wait & (timer.count == 1))
+    timer.comb += timer.done.eq(done)  # In Migen, the last assignment wins.
+
+
 class VideoSoC(SoCCore):
     """A subclass supplies the clocks and the PHYs, and then calls `add_video_system`.
 
@@ -85,6 +96,7 @@ class VideoSoC(SoCCore):
         udp_port: int,
     ) -> None:
         self.add_sdram("sdram", phy=dram_phy, module=chip, l2_cache_size=0)
+        register_done(self.sdram.controller.refresher.zqcs_timer)
         self.seamflow = Seamflow(self, config)
         self.network = Network(ethernet_phy, HERTZ, int(address), udp_port)
         memory_bytes = self.bus.regions["main_ram"].size

@@ -1,4 +1,4 @@
-"""The FIFO, the skid buffer, the counter and the delay, each alone in Amaranth's simulator."""
+"""The FIFO, the skid buffer, the counter, the delay and the deep RAM, each alone in Amaranth's simulator."""
 
 import random
 
@@ -8,6 +8,7 @@ from amaranth.lib import data
 from amaranth.sim import Simulator
 
 from seamflow_hdl.lib.control import Counter, delayed
+from seamflow_hdl.lib.deep_ram import DeepRam
 from seamflow_hdl.lib.streams import Fifo, Skid
 
 ITEMS = 200
@@ -119,3 +120,24 @@ def test_a_delay_counts_only_the_enabled_clocks():
         assert context.get(late) == 2
 
     simulate(m, bench)
+
+
+@pytest.mark.parametrize("depth", [100, 4096, 4097, 4743])
+def test_a_deep_ram_keeps_the_words_of_its_two_parts_apart(depth):
+    ram = DeepRam(16, depth)
+    addresses = [address for address in (0, 1, 99, 646, 4095, 4096, 4097, 4742) if address < depth]
+
+    async def bench(context):
+        context.set(ram.write, 1)
+        for address in addresses:
+            context.set(ram.write_address, address)
+            context.set(ram.written, address + 1)
+            await context.tick()
+        context.set(ram.write, 0)
+        for address in addresses:
+            context.set(ram.read_address, address)
+            await context.tick()
+            context.set(ram.read_address, depth - 1 - address)
+            assert context.get(ram.read) == address + 1
+
+    simulate(ram, bench)

@@ -7,6 +7,7 @@ import subprocess
 from ipaddress import IPv4Address
 
 import pytest
+from litedram.core.refresher import RefreshTimer
 from litedram.modules import MT41K256M16
 from litedram.phy.model import SDRAMPHYModel
 from litex.soc.integration.builder import Builder
@@ -21,6 +22,7 @@ from seamflow_hdl.udp_protocol import narrow
 from seamflow_litex import Seamflow
 from seamflow_litex.dram_model import phy_model
 from seamflow_litex.simulated import SimulatedPlatform
+from seamflow_litex.system import register_done
 from seamflow_sim import litex_designs
 
 
@@ -141,3 +143,21 @@ def test_build_refuses_at_once_and_writes_nothing(options, cause, tmp_path, monk
     with pytest.raises(SeamflowError, match=cause):
         app(["build", *options.split(), "-o", str(tmp_path / "out")], standalone_mode=False)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_timer_with_a_registered_done_ends_on_the_same_clocks():
+    both = Module()
+    stock, registered = RefreshTimer(5), RefreshTimer(5)
+    register_done(registered)
+    both.submodules += stock, registered
+    chance, ends = random.Random(1), []
+
+    def bench():
+        for _ in range(200):
+            wait = chance.random() < 0.9
+            yield [stock.wait.eq(wait), registered.wait.eq(wait)]
+            yield
+            ends.append(((yield stock.done), (yield registered.done)))
+
+    run_simulation(both, bench())
+    assert set(ends) == {(0, 0), (1, 1)}

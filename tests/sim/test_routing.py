@@ -3,12 +3,12 @@ import re
 from importlib import resources
 
 import pytest
-from amaranth.hdl import Module, Signal, signed
+from amaranth.hdl import Module, Mux, Signal, signed
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from seamflow_golden.errors import InputError, SeamflowError
-from seamflow_sim.fpga import progress
+from seamflow_sim.fpga import progress, synthesis
 from seamflow_sim.fpga.routing import route
 from seamflow_sim.fpga.targets import TARGETS, target_named
 
@@ -131,6 +131,25 @@ def test_each_clock_is_held_to_its_own_rate_with_the_block_rams_slowed():
     assert report["slowest_paths"][0]["ns"] > report["critical_path"][-1]["ns"] + 2 * 5.8
     assert (report["tightest_clock"], report["meets_timing"]) == ("sys_clk", False)
     assert routed.files[-1].name == "seamflow.bit"
+
+
+class Cleared(wiring.Component):
+    """A register with a reset of its own."""
+
+    def __init__(self, bits):
+        super().__init__({"clear": In(1), "given": In(bits), "held": Out(bits)})
+
+    def elaborate(self, platform):
+        m = Module()
+        register = Signal.like(self.held, reset_less=True)
+        m.d.sync += register.eq(Mux(self.clear, 0, self.given))
+        m.d.comb += self.held.eq(register)
+        return m
+
+
+@pytest.mark.parametrize(("bits", "luts"), [(7, 7), (8, 0)])
+def test_a_reset_of_only_a_few_flip_flops_becomes_logic(bits, luts):
+    assert synthesis.cells(Cleared(bits))["luts"] == luts
 
 
 def test_a_design_that_does_not_fit_says_what_to_change():

@@ -125,8 +125,8 @@ def robust(constraint: Constraint, weight: Weight, floor: Timed, words: Words) -
     share = mux(weight.on, share, 0).reg("share")  # (5a) u0.8
 
     scaled = slopes(constraint, shift, headroom, words)  # (5a), three slopes of 1.8
-    shared = multiplied(Vector(scaled.gx, scaled.gy) * share, "shared")  # (5a) 1.16
-    return Weighted(scaled, shared.reg("shared_again"))
+    shared = multiplied(Vector(scaled.gx, scaled.gy).relayed() * share, "shared")  # (5a) 1.16
+    return Weighted(scaled, shared.reg("shared_again").relayed())
 
 
 def constraint_sums(constraints: Sequence[Weighted]) -> Sums:

@@ -13,8 +13,8 @@ BLOCK_RAM_LATENCY = 2
 """Clocks to read a block RAM: its own, and a register that hides its slow output."""
 LUT_RAM_DEPTH, LUT_RAM_WIDTH = 16, 4
 """The shape of a LUT RAM."""
-LUT_RAM_LEAST_CLOCKS = 5
-"""A shorter delay is smaller in flip-flops."""
+LUT_RAM_LEAST_REGISTERS = 5
+"""A delay that takes fewer registers in a row is smaller in flip-flops."""
 
 # Rough delays at the slowest speed grade, wires included.
 LUT_NS = 1.4
@@ -32,8 +32,8 @@ def multiplier_blocks(left_bits: int, right_bits: int) -> int:
     return math.ceil(left_bits / MULTIPLIER_BITS) * math.ceil(right_bits / MULTIPLIER_BITS)
 
 
-def ring_bits(bits: int, clocks: int) -> int:
+def ring_bits(bits: int, registers: int) -> int:
     """How many of a delay's bits are smaller in LUT RAMs than in flip-flops. One bit is not worth a RAM."""
-    if clocks < LUT_RAM_LEAST_CLOCKS or bits < LUT_RAM_WIDTH:
+    if registers < LUT_RAM_LEAST_REGISTERS or bits < LUT_RAM_WIDTH:
         return 0
     return bits - 1 if bits % LUT_RAM_WIDTH == 1 else bits

@@ -151,12 +151,13 @@ class Timed:
     def _delayed(self, clocks: int) -> Timed:
         """One step of a delay of `clocks`: a register, or a ring of LUT RAM where that is smaller."""
         pipeline = self.pipeline
-        ring_bits = device.ring_bits(len(self.value), clocks)
-        if pipeline.interval > 1 or ring_bits == 0:
+        # A register holds its value for a whole beat, while a ring turns on every clock.
+        depth = min(clocks - 1, device.LUT_RAM_DEPTH)
+        ring_bits = device.ring_bits(len(self.value), registers=depth // pipeline.interval + 1)
+        if pipeline.interval >= FRUGAL_INTERVAL or ring_bits == 0:
             later = self._captured(self.until, f"{self.name}_at{self.until + 1}")
             return replace(later, name=self.name)
 
-        depth = min(clocks - 1, device.LUT_RAM_DEPTH)
         ring = Memory(shape=ring_bits, depth=depth, init=[], attrs={"ram_style": "distributed"})
         add_submodule(pipeline.m, f"{self.name}_ring", ring)
         write = ring.write_port()

@@ -13,12 +13,12 @@ from . import device
 from .arithmetic import is_odd, times
 from .casts import floored, wrapped
 from .control import Counter
+from .deep_ram import DeepRam
 from .packing import pack
 from .pipeline import Pipeline, Timed, logic, mux
 from .ranges import Range
 from .raster import raster_of
 from .records import Record, scope
-from .streams import ram
 
 T = TypeVar("T")
 
@@ -159,16 +159,15 @@ class RowRing:
     def _read(self, row_parity: int, pair_parity: int, address: Timed) -> Timed:
         """Build one bank, and read a pair of pixels from it."""
         m, time = self._m, address.time
-        m.submodules[f"bank_{row_parity}_{pair_parity}"] = bank = ram(2 * PIXEL_BITS, self._bank_depth)
         address.pipeline.cost.memory_bits += 2 * PIXEL_BITS * self._bank_depth
-        write = bank.write_port()
-        read = bank.read_port()
         # Writes wait as long as reads do, so the two keep the order in which they entered.
         is_ours = self._writing_odd_row.at(time + 1).value == row_parity
+        bank = DeepRam(2 * PIXEL_BITS, self._bank_depth)
+        m.submodules[f"bank_{row_parity}_{pair_parity}"] = bank
         m.d.comb += [
-            write.addr.eq(self._write_address.at(time + 1).value),
-            write.data.eq(self._pixels.at(time + 1).value.word_select(pair_parity, 2 * PIXEL_BITS)),
-            write.en.eq(self._writes.valid(time + 1) & is_ours),
-            read.addr.eq(address.value),
+            bank.write_address.eq(self._write_address.at(time + 1).value),
+            bank.written.eq(self._pixels.at(time + 1).value.word_select(pair_parity, 2 * PIXEL_BITS)),
+            bank.write.eq(self._writes.valid(time + 1) & is_ours),
+            bank.read_address.eq(address.value),
         ]
-        return address.pipeline.tap(read.data, time + 1, ns=device.BLOCK_NS)
+        return address.pipeline.tap(bank.read, time + 1, ns=device.BLOCK_NS)

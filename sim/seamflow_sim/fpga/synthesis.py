@@ -26,6 +26,11 @@ _SYNTHESIS = {
     "ecp5": "synth_lattice -family ecp5 -nowidelut",
     "ice40": "synth_ice40 -device u -dsp -spram -dffe_min_ce_use 4",
 }
+_ECP5_FLIP_FLOPS = (
+    "-cell $_DFF_?_ 01 -cell $_DFF_?P?_ r -cell $_SDFF_?P?_ r "
+    "-cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r"
+)
+"""The kinds of flip-flop that an ECP5 has, for `dfflegalize`."""
 _RESOURCES = {
     "luts": {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6, "SB_LUT4": 1},
     "flip_flops": {"TRELLIS_FF": 1, "SB_DFF": 1},
@@ -46,11 +51,16 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
         # That does no harm to the core's short paths, but LiteX's would get sixteen levels of LUTs.
         # So this is the mapper's usual script, with wires of 900 ps.
         hints = ["scratchpad -set abc9.script +&scorr;&sweep;&dc2;&dch,-f,-r;&if,-W,900;&mfs"]
+        # Each module is mapped alone, so that the slowest path of one does not slacken the others.
+        kept_apart = [f"setattr -mod -set keep_hierarchy 1 {TOP}/t:* %M"]
+        least_reset = 16
     else:
         files = {"design.il": export.rtlil(design, TOP)}
         reading = ["read_rtlil design.il"]
         # Yosys heeds no_rw_check only in Verilog. Without it each bit of a RAM's width costs two flip-flops.
         hints = ["setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i"]
+        kept_apart = []
+        least_reset = 8
     script = [
         *reading,
         f"hierarchy -top {TOP}",
@@ -58,6 +68,7 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
         # Flattening gives a register as many names as the ports that it passes. Keep only its own.
         "setattr -set named 1 t:$dff %x:+[Q] w:* %i",
         f"setattr -set named 1 {TOP}/w:*_clk",
+        *kept_apart,
         "flatten",
         "rename -hide w:* a:named %d",
         # Migen gives each FIFO a second read port that nothing uses, which would keep it out of block RAM.
@@ -66,8 +77,12 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
         # Amaranth zeroes every RAM, which an iCE40's single-port ones cannot do.
         "setparam -set INIT 1'bx a:ram_style=huge",
         *hints,
+        f"{_SYNTHESIS[family]} -top {TOP} -run :map_ffs",
+        *(_without_rare_resets(least_reset) if family == "ecp5" else []),
         # The last step spends long on names for the LUTs, which nobody can read anyway.
-        f"{_SYNTHESIS[family]} -top {TOP} -run :check",
+        f"{_SYNTHESIS[family]} -top {TOP} -run map_ffs:check",
+        "setattr -mod -unset keep_hierarchy",
+        "flatten",
         "check -assert",
         "blackbox =A:whitebox",
         "write_json netlist.json",
@@ -91,6 +106,16 @@ def synthesise(design: Design, family: Family = "ecp5", system: bool = False) ->
         files, family, yosys.version, *(Path(file).read_text() for file in (__file__, netlist.__file__))
     )
     return cache.folder("synthesis", name, make)
+
+
+def _without_rare_resets(least: int) -> list[str]:
+    """Commands that turn a reset into logic if it serves fewer than `least` flip-flops.
+
+    The flip-flops of an ECP5's tile share one reset, so each reset needs tiles of its own. nextpnr finds those
+    far from the logic, and in a nearly full part it can search for ever.
+    """
+    legalise = f"dfflegalize {_ECP5_FLIP_FLOPS}"
+    return [legalise, "opt_merge", f"{legalise} -minsrst {least}"]
 
 
 def cells(component: wiring.Component, family: Family = "ecp5", system: bool = False) -> dict[str, int]:

@@ -59,14 +59,22 @@ class WriteBuffer(wiring.Component):
         address = Signal.like(port.addr, name="incoming_address", reset_less=True)
         word = Signal(self.word_bits, name="incoming_word", reset_less=True)
         m.d.comb += [port.addr.eq(address), port.data.eq(word)]
-        offers = Cat(words.valid for words in self.words)
+        sources = [self._relayed(m, self.words[0]), *self.words[1:]]
+        offers = Cat(words.valid for words in sources)
         m.d.comb += port.en.eq(delayed(m, "incoming", offers.any()))
         # A later assignment wins, so the writers come in reverse.
-        for writer, words in reversed(list(enumerate(self.words))):
+        for writer, words in reversed(list(enumerate(sources))):
             m.d.comb += words.ready.eq(~offers[:writer].any())
             head = self._ring_address(m, "head", writer, step=words.valid & words.ready)
             with m.If(words.valid):
                 m.d.sync += [address.eq(head), word.eq(words.payload)]
+
+    def _relayed(self, m: Module, words: stream.Interface) -> stream.Interface:
+        """Writer 0's words, a clock later. It lies far from the others, whose `ready` depends on its `valid`."""
+        relayed = stream.Signature(self.word_bits).create(path=("relayed",))
+        m.d.comb += [words.ready.eq(1), relayed.payload.eq(delayed(m, "relayed_word", words.payload))]
+        m.d.sync += relayed.valid.eq(words.valid)
+        return relayed
 
     def _drain(self, m: Module, port: wiring.PureInterface) -> None:
         # The skid buffer's `ready` is a register, and everything before it moves or waits together.
