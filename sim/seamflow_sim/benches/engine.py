@@ -150,6 +150,7 @@ async def remembers_the_passes_before(dut: Any) -> None:
         (config, 1, strong, False),
         (config, 1, scene(rng, config, wide, 9)[:2], True),
         (config, 1, scene(rng, config, wide + 1, 8)[:2], False),
+        (config, 1, scene(rng, config, wide, 8)[:2], False),
         (config, 0, scene(rng, config, 13, 17)[:2], False),
         (config, 0, bare, False),
         (config, 0, strong, False),

@@ -99,7 +99,11 @@ async def run_job(
     stall: float = 0.0,
     give_up_after: int | None = None,
 ) -> Transfer:
-    """Stream one job through. Inputs pause, and the result stalls, for those shares of the time."""
+    """Stream one job through. Inputs pause, and the result stalls, for those shares of the time.
+
+    Each beat of the first input must give one result.
+    """
+    beats = len(next(iter(inputs.values())))
     transfer = Transfer([], [], {name: [] for name in inputs})
     ports = {name: (dut[f"{name}_valid"], dut[f"{name}_ready"], dut[f"{name}_payload"]) for name in inputs}
     offered, accepting, quiet, pause = dict.fromkeys(inputs, False), False, 0, 0
@@ -128,11 +132,13 @@ async def run_job(
             transfer.results.append(int(word))
             transfer.cycles.append(cycle())
             quiet = 0
+        assert len(transfer.results) <= beats, f"{beats} beats gave more results than that"
         assert quiet < PATIENCE, f"nothing has moved since cycle {cycle() - quiet}"
         if dut.job_ready.value:
             assert all(len(transfer.taken[name]) == len(inputs[name]) for name in inputs), (
                 "input was left over"
             )
+            assert len(transfer.results) == beats, f"{beats} beats gave only {len(transfer.results)} results"
             break
     dut.job_valid.value = 0
     return transfer
