@@ -70,7 +70,7 @@ def test_the_ports_are_grouped_by_bus_and_marked_for_vivado(exported):
 def test_signals_and_states_have_names_and_the_top_gives_the_configuration(exported):
     text = (exported / "seamflow_core.v").read_text()
     declared = re.findall(r"^  (?:wire|reg) (?:signed )?(?:\[\S+ )?(\S+?) ?[;=\[]", text, re.M)
-    assert {"wbar_u", "excess_v", "west_threshold", "phase_state"} <= set(declared)
+    assert {"wbar_u", "excess_v", "outer_threshold", "phase_state"} <= set(declared)
     assert [name for name in declared if re.search(r"\$|^\\?_?\d|^signal", name)] == []
     assert '(* states = "0 WAIT, 1 START' in text and "3'h2: // RUN" in text
     assert "the `small` preset" in text[:400] and "//   hardware.sweeps = 3\n" in text
@@ -150,7 +150,7 @@ def hard_blocks(exported, synthesis, folder):
 
 def test_small_takes_a_pinned_share_of_a_25fs_multipliers_and_block_rams(exported, tmp_path):
     cells = hard_blocks(exported, "synth_lattice -family ecp5", tmp_path)
-    assert (cells["MULT18X18D"], cells["DP16KD"]) == (25, 52)  # of 28 and 56
+    assert (cells["MULT18X18D"], cells["DP16KD"]) == (25, 50)  # of 28 and 56
 
 
 def test_xilinx_gets_its_buffers_in_block_ram(exported, tmp_path):

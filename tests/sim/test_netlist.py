@@ -23,7 +23,7 @@ def synthesised():
 
 def test_multipliers_and_block_rams_are_pinned(synthesised):
     cells = json.loads((synthesised / "cells.json").read_text())
-    assert (cells["multipliers"], cells["block_rams"]) == (21, 32)
+    assert (cells["multipliers"], cells["block_rams"]) == (21, 30)
 
 
 def test_the_netlist_equals_the_model(synthesised, tmp_path):
