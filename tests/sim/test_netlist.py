@@ -8,7 +8,7 @@ import pytest
 from seamflow import kit
 from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Core
-from seamflow_sim import tools
+from seamflow_sim import tools, verilator
 from seamflow_sim.fpga.synthesis import synthesise
 
 SMALL = Config.preset("small").replace(
@@ -30,8 +30,9 @@ def test_the_netlist_equals_the_model(synthesised, tmp_path):
     ecp5_cells.write_netlist(synthesised, tmp_path, "seamflow_core")
     for name, text in kit.bench(SMALL).items():
         (tmp_path / name.removeprefix("bench/")).write_text(text)
-    icarus = tools.find("iverilog").path
-    options = ["-g2012", "-DNO_INCLUDES", f"-I{ecp5_cells.LIBRARY}", "-s", "seamflow_core_tb", "-o", "model"]
-    tools.run([icarus, *options, "netlist.v", "seamflow_core_tb.v"], tmp_path, "iverilog.log")
-    tools.run([icarus.with_name("vvp"), "model"], tmp_path, "vvp.log")
-    assert "PASS" in (tmp_path / "vvp.log").read_text()
+    # Icarus takes twice as long over so many cells.
+    options = ["--main", "--timing", "-DNO_INCLUDES", f"-I{ecp5_cells.LIBRARY}"]
+    sources = ["netlist.v", "seamflow_core_tb.v"]
+    program = verilator.build(tmp_path, "seamflow_core_tb", sources, options, fast=False)
+    tools.run([program], tmp_path, "simulation.log")
+    assert "PASS" in (tmp_path / "simulation.log").read_text()
