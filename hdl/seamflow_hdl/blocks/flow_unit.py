@@ -34,9 +34,8 @@ def current(link: Link, controls: Steady, words: Words) -> Vector:
     """What flows in along one link. The flag `controls.leak` chooses between a leak of 1/16 and none."""
     whole = (~link.cut & ~link.absent).reg("whole")  # (10) u1.0
     leaks = (link.cut & ~link.absent & controls.leak).reg("leaks")  # (10) u1.0
-    step = link.step.at(
-        whole.time
-    )  # The step waits for the line unit, in one delay that serves both its uses.
+    # The step waits for the line unit, in one delay that serves both of its uses.
+    step = link.step.at(whole.time)  # (10) 9.8
     leaked = floored(step / 2**LEAK_SHIFT, words.flow.fraction)  # (10) 5.8
     return mux(whole, step, mux(leaks, leaked, 0)).reg("current")  # (10) 9.8
 
