@@ -24,7 +24,7 @@ from ..lib.steady import Steady
 from ..lib.window import Rows, columns, rows
 from .flow_unit import Link, flow_unit, inflow
 from .line_unit import fresh_line_unit, is_cut, line_unit, step_size, threshold
-from .signals import Links, Term, Vector
+from .signals import Links, Term, Vector, red_is_right
 
 T = TypeVar("T")
 
@@ -164,30 +164,26 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
     )
 
 
-def _red_is_right(record: Record) -> Timed:
-    return raster_of(record).odd_row(record.time)
-
-
 def _as_links(sides: Sides[T], name: str) -> Links[T]:
-    """Of each pair's red pixel."""
-    is_right = _red_is_right(sides)
+    """What a red pixel has on each side, by its outer and inner links."""
+    is_right = red_is_right(sides)
     outer = mux(is_right, sides.east, sides.west)
     inner = mux(is_right, sides.west, sides.east)
     return Links(outer, inner, sides.north, sides.south).reg(name)
 
 
 def _as_sides(links: Links[T], name: str) -> Sides[T]:
-    """Of each pair's red pixel."""
-    is_right = _red_is_right(links)
+    """What a red pixel has on each link, by its west and east sides."""
+    is_right = red_is_right(links)
     west = mux(is_right, links.inner, links.outer)
     east = mux(is_right, links.outer, links.inner)
     return Sides(west, east, links.north, links.south).reg(name)
 
 
 def _by_colour(pair: Pair[T]) -> Colours[T]:
-    red_is_right = _red_is_right(pair)
-    red = mux(red_is_right, pair.right, pair.left)
-    black = mux(red_is_right, pair.left, pair.right)
+    is_right = red_is_right(pair)
+    red = mux(is_right, pair.right, pair.left)
+    black = mux(is_right, pair.left, pair.right)
     return Colours(red, black).reg("start")
 
 

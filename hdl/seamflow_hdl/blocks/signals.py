@@ -3,6 +3,7 @@
 from typing import Generic, TypeVar
 
 from ..lib.pipeline import Timed
+from ..lib.raster import raster_of
 from ..lib.records import Record
 
 T = TypeVar("T")
@@ -46,3 +47,8 @@ class Links(Record, Generic[T]):
     inner: T
     north: T
     south: T
+
+
+def red_is_right(record: Record) -> Timed:
+    """Whether the red pixel of this record's pair is the right one, as it is in odd rows."""
+    return raster_of(record).odd_row(record.time)

@@ -5,11 +5,11 @@ from seamflow_golden.blocks.thresholds import MOST_DISCOUNT, VIOLATION_LIMIT
 from ..lib.arithmetic import absolute, magnitude
 from ..lib.casts import clamped, floored
 from ..lib.pipeline import Timed, mux
-from ..lib.raster import raster_of
 from ..lib.records import Pair, Record, Sides
 from ..lib.sharing import fold
 from ..lib.steady import Steady
 from ..lib.window import Window
+from .signals import red_is_right
 
 
 class Evidence(Record):
@@ -39,7 +39,7 @@ def discount(here: Evidence, there: Evidence, controls: Steady) -> Timed:
 
 def discounts(pair: Pair[Window[Evidence]], controls: Steady) -> Sides[Timed]:
     """The discounts of the four links of the pair's red pixel."""
-    red_is_right = raster_of(pair).odd_row(pair.time)
-    here = mux(red_is_right, pair.right.here, pair.left.here).reg("red")
-    around = mux(red_is_right, pair.right.sides, pair.left.sides).reg("neighbour")
+    is_right = red_is_right(pair)
+    here = mux(is_right, pair.right.here, pair.left.here).reg("red")
+    around = mux(is_right, pair.right.sides, pair.left.sides).reg("neighbour")
     return fold(lambda here, there: discount(here, there, controls), Sides(here, here, here, here), around)
