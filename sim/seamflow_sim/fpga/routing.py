@@ -14,7 +14,7 @@ from seamflow_golden.errors import InputError, SeamflowError
 from .. import cache
 from ..progress import follow
 from ..tools import ToolError
-from . import netlist, synthesis, timing
+from . import die, floorplan, netlist, synthesis, timing
 from .programs import Program
 from .progress import describe
 from .targets import Target
@@ -127,13 +127,10 @@ def route(
         log = folder / f"{nextpnr.name}.log"
         log.touch()
         progress(f"Placing and routing with seed {seed}; the log is {log}")
-        mapped = json.loads((synthesised / "netlist.json").read_text())
         if pins:
             (folder / "pins.txt").write_text(pins)
-        else:
-            netlist.enclose(mapped["modules"][synthesis.TOP])
-        netlist.drop_unused_carries(mapped["modules"][synthesis.TOP])
-        (folder / "netlist.json").write_text(json.dumps(mapped))
+        status("Preparing the netlist")
+        (folder / "netlist.json").write_text(_prepare(synthesised / "netlist.json", target, pins, seed))
         try:
             with follow(lambda: describe(log.read_text(errors="replace")), status):
                 nextpnr.run(folder, *arguments, *options)
@@ -146,11 +143,9 @@ def route(
         for bulky in ("netlist.json", "delays.sdf", "routed.txt"):
             (folder / bulky).unlink(missing_ok=True)
 
-    folder = cache.folder(
-        "routes",
-        cache.key(synthesised.name, versions, arguments, tuple(options), pins, target.block_ram_factor),
-        make,
-    )
+    planning = [Path(source).read_text() for source in (die.__file__, floorplan.__file__)]
+    asked_for = (arguments, tuple(options), pins, target.block_ram_factor)
+    folder = cache.folder("routes", cache.key(synthesised.name, versions, planning, *asked_for), make)
     timed = json.loads((folder / "timing.json").read_text())
     report = {
         "target": target.name,
@@ -166,6 +161,18 @@ def route(
     }
     bitstream = [folder / backend.bitstream] if pins else []
     return Routed(report | timed, [synthesised / "yosys.log", folder / f"{nextpnr.name}.log", *bitstream])
+
+
+def _prepare(synthesised: Path, target: Target, pins: str | None, seed: int) -> str:
+    """The netlist as nextpnr is to read it."""
+    mapped = json.loads(synthesised.read_text())
+    module = mapped["modules"][synthesis.TOP]
+    if not pins:
+        netlist.enclose(module)
+    if target.family == "ecp5":
+        netlist.drop_unused_carries(module)
+        floorplan.fix_blocks(module, die.Die.of(target.device), target.room, pins or "", seed)
+    return json.dumps(mapped)
 
 
 def _pins(design: synthesis.Design, target: Target) -> str | None:

@@ -31,7 +31,7 @@ _ECP5_FLIP_FLOPS = (
     "-cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r"
 )
 """The kinds of flip-flop that an ECP5 has, for `dfflegalize`."""
-_RESOURCES = {
+RESOURCES = {
     "luts": {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6, "SB_LUT4": 1},
     "flip_flops": {"TRELLIS_FF": 1, "SB_DFF": 1},
     "multipliers": {"MULT18X18D": 1, "SB_MAC16": 1},
@@ -144,5 +144,5 @@ def _count(cells: Iterable[netlist.Cell]) -> dict[str, int]:
             for start, cost in costs.items()
             if kind.startswith(start)
         )
-        for resource, costs in _RESOURCES.items()
+        for resource, costs in RESOURCES.items()
     }
