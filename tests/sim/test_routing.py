@@ -1,5 +1,6 @@
 import dataclasses
 import re
+from collections import Counter
 from importlib import resources
 
 import pytest
@@ -8,7 +9,7 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from seamflow_golden.errors import InputError, SeamflowError
-from seamflow_sim.fpga import progress, synthesis
+from seamflow_sim.fpga import netlist, progress, synthesis
 from seamflow_sim.fpga.routing import route
 from seamflow_sim.fpga.targets import TARGETS, target_named
 
@@ -150,6 +151,22 @@ class Cleared(wiring.Component):
 @pytest.mark.parametrize(("bits", "luts"), [(7, 7), (8, 0)])
 def test_a_reset_of_only_a_few_flip_flops_becomes_logic(bits, luts):
     assert synthesis.cells(Cleared(bits))["luts"] == luts
+
+
+def test_only_a_reset_of_thousands_is_branched_and_each_branch_repeats_it():
+    large, small = 2, 3
+    resets = {f"a[{bit}]": large for bit in range(4000)} | {f"b[{bit}]": small for bit in range(900)}
+    cells = {name: {"type": "TRELLIS_FF", "connections": {"LSR": [net]}} for name, net in resets.items()}
+    netlist.branch_large_resets({"cells": cells, "ports": {}, "netnames": {}})
+
+    loads = Counter(cells[name]["connections"]["LSR"][0] for name in resets)
+    assert loads.pop(small) == 900
+    assert max(loads.values()) == 64
+    buffers = {cell["connections"]["Z"][0]: cell for cell in cells.values() if cell["type"] == "LUT4"}
+    assert buffers.keys() == loads.keys()
+    for buffer in buffers.values():
+        assert [buffer["connections"][pin] for pin in "ABCD"] == [[large], ["0"], ["0"], ["0"]]
+        assert int(buffer["parameters"]["INIT"], 2) & 0b11 == 0b10
 
 
 def test_a_design_that_does_not_fit_says_what_to_change():

@@ -10,6 +10,8 @@ Module = dict[str, Any]
 Cell = dict[str, Any]
 
 _BLOCKS = {"MULT18X18D", "DP16KD", "SB_MAC16", "SB_RAM40_4K", "SB_SPRAM256KA"}
+_LARGE_RESET = 3000
+_RESET_BRANCH = 64
 
 
 def name_cells(module: Module) -> None:
@@ -103,6 +105,39 @@ def drop_unused_carries(module: Module) -> None:
             cell["connections"]["COUT"] = ["x"]
 
 
+def branch_large_resets(module: Module) -> None:
+    """Drive an ECP5 reset that has thousands of flip-flops through buffers, each for a few neighbours.
+
+    When nextpnr's router needs one wire of a net for another, it routes everything behind that wire again. In a
+    nearly full part it never finishes a net this large. Flip-flops whose names are close lie close together.
+    """
+    cells = module["cells"]
+    served = defaultdict(list)
+    for name in sorted(cells):
+        if cells[name]["type"] == "TRELLIS_FF":
+            (reset,) = cells[name]["connections"].get("LSR", ["0"])
+            served[reset].append(name)
+
+    fresh = _fresh_nets(module)
+    for reset, names in served.items():
+        if isinstance(reset, int) and len(names) >= _LARGE_RESET:
+            for first in range(0, len(names), _RESET_BRANCH):
+                branch = next(fresh)
+                cells[f"{names[first]}~reset"] = _lut("10" * 8, reset, branch)
+                for name in names[first : first + _RESET_BRANCH]:
+                    cells[name]["connections"]["LSR"] = [branch]
+
+
+def _lut(table: str, source: int | str, result: int) -> Cell:
+    """An ECP5 LUT with `source` at its lowest input. The last digit of `table` is for all inputs low."""
+    return {
+        "type": "LUT4",
+        "parameters": {"INIT": table},
+        "port_directions": dict.fromkeys("ABCD", "input") | {"Z": "output"},
+        "connections": {"A": [source], "B": ["0"], "C": ["0"], "D": ["0"], "Z": [result]},
+    }
+
+
 def _is_plain_flip_flop(cell: Cell) -> bool:
     if cell["type"] != "TRELLIS_FF":
         return False
@@ -143,12 +178,7 @@ def _tie_resets_and_enables(module: Module, multipliers: list[Cell]) -> None:
     levels = {f"RST{index}": "0" for index in range(4)} | {f"CE{index}": "1" for index in range(4)}
     for pin, level in levels.items():
         net = next(fresh)
-        module["cells"][f"multipliers.{pin}"] = {
-            "type": "LUT4",
-            "parameters": {"INIT": level * 16},
-            "port_directions": dict.fromkeys("ABCD", "input") | {"Z": "output"},
-            "connections": {unused: ["0"] for unused in "ABCD"} | {"Z": [net]},
-        }
+        module["cells"][f"multipliers.{pin}"] = _lut(level * 16, "0", net)
         for multiplier in multipliers:
             _connect(multiplier, pin, [net])
 

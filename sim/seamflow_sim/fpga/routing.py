@@ -171,6 +171,7 @@ def _prepare(synthesised: Path, target: Target, pins: str | None, seed: int) -> 
         netlist.enclose(module)
     if target.family == "ecp5":
         netlist.drop_unused_carries(module)
+        netlist.branch_large_resets(module)
         floorplan.fix_blocks(module, die.Die.of(target.device), target.room, pins or "", seed)
     return json.dumps(mapped)
 
