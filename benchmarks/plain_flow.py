@@ -21,11 +21,14 @@ TOP = "seamflow_core"
 
 
 def plain_mhz(design: wiring.Component, target: Target, seed: int) -> float:
-    """Both tools keep their defaults. As in `seamflow build`, each port gets a register in place of a pin."""
+    """As in `seamflow build`, each port gets a register in place of a pin.
+
+    Both tools keep their defaults, except for `-nowidelut`. Without it, YoWASP's ABC stops on a whole core.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "core.v").write_text(export.verilog(design, TOP))
-        Program("yosys").run(folder, "-p", f"synth_ecp5 -top {TOP} -json core.json", "core.v")
+        Program("yosys").run(folder, "-p", f"synth_ecp5 -nowidelut -top {TOP} -json core.json", "core.v")
         mapped = json.loads((folder / "core.json").read_text())
         netlist.enclose(mapped["modules"][TOP])
         (folder / "core.json").write_text(json.dumps(mapped))
