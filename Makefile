@@ -7,8 +7,9 @@ BIN := .venv/bin
 demo: tools
 	$(BIN)/seamflow demo -o out/demo --overwrite
 
+# The tests start Python hundreds of times, so it must be free to keep its bytecode.
 test: .venv/dev.stamp tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --dist worksteal
 
 prove: .venv/dev.stamp
 	$(BIN)/pytest -n auto proofs

@@ -13,6 +13,9 @@ from . import cache, progress, tools
 
 log = logging.getLogger(__name__)
 
+_RUNTIME_OPTIONS = ("--vpi", "--timing")
+"""The options that change Verilator's own library. Tracing only adds a file, which make compiles if it is missing."""
+
 # Makefile rules that are read after Verilator's own, and so can use its compiler and flags.
 _RUNTIME_RULE = "runtime: $(VK_GLOBAL_OBJS)\n"
 _LINK_RULE = """program:
@@ -105,7 +108,8 @@ def _compile(
             shutil.copy(library, runtime)
 
     # Verilator's own library takes longer to compile than a small design, and is the same for all.
-    for library in cache.folder("runtime", cache.key(version(), *options), compile_runtime).glob("*.o"):
+    variant = [option for option in options if option in _RUNTIME_OPTIONS]
+    for library in cache.folder("runtime", cache.key(version(), variant), compile_runtime).glob("*.o"):
         shutil.copy(library, folder)
     with progress.follow(lambda: _share_compiled(folder, name), log.info):
         tools.run(make, folder, "make.log")

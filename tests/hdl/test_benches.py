@@ -76,14 +76,9 @@ def test_engine_with_random_word_lengths(seed, preset, hardware):
     assert benches.run("engine", random_words(seed, base), seed=seed)
 
 
-@pytest.mark.parametrize(("side", "changes"), [(11, {}), (32, {"hardware.clocks_per_pair": 1})])
-def test_chip_settles_where_the_dynamics_do(side, changes):
-    assert benches.run("steady_state", Config.preset("chip").replace(changes), tests=f"side={side}")
-
-
-def test_chip_follows_the_path_of_the_dynamics():
+def test_chip_follows_the_dynamics_and_settles_where_they_do():
     config = Config.preset("chip").replace({"hardware.clocks_per_pair": 1})
-    assert len(benches.run("steady_state", config, tests="path")) == 2
+    assert len(benches.run("steady_state", config)) == 4
 
 
 def test_the_command_says_what_was_compared():

@@ -23,25 +23,9 @@ def verilog(config):
     return export.verilog(Core(config), "top")
 
 
-@pytest.mark.parametrize(
-    ("tests", "count"),
-    [
-        ("registers_reset", 1),
-        ("equals_the_model", 1),
-        ("any_order", 1),
-        ("results_wait|settings_change|no_processor|saturated", 5),
-        ("bad_framing", 4),
-        ("from_a_bus_error", 3),
-        ("impossible_geometry", 1),
-        ("interruption", 2),
-        ("drops_whole_frames", 1),
-        ("stops_answering", 2),
-        ("a_stream_", 5),
-    ],
-)
-def test_pyramid_core(tests, count):
-    passed = runner.run(BENCH, verilog(PYRAMID), PYRAMID, tests=tests, parameters={"least_saturated": 1})
-    assert len(passed) == count
+def test_pyramid_core():
+    passed = runner.run(BENCH, verilog(PYRAMID), PYRAMID, parameters={"least_saturated": 1})
+    assert len(passed) == 26
 
 
 @pytest.mark.parametrize(("grid", "stream"), [(2, True), (4, False)])

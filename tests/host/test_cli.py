@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +18,6 @@ from seamflow import scenes
 from seamflow.cli import app, main
 from seamflow.datasets import endpoint_error
 from seamflow.io.record import RECORD
-from seamflow_sim import rtl
 
 SCENE = scenes.square(96, 64, side=28, velocity=(2.5, -1), length=4)
 
@@ -243,18 +241,6 @@ def test_results_may_sit_beside_the_frames(cli, tmp_path):
     for _ in range(2):
         assert cli("run clip -o clip --no-clean --save summary --overwrite") == 0
     assert len(rows(tmp_path / "clip/summary.csv")) == 3
-
-
-def test_the_rtl_engine_gives_the_models_flow_with_cycles_and_waves(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(rtl, "track", partial(rtl.track, fast=False))  # a quicker build
-    (tmp_path / "a.toml").write_text("preset = 'chip'\nlevels.passes = 2")
-    common = "run clip --config a.toml --size 12x8 --no-clean --save flow,summary"
-    assert cli(f"{common} -o fixed") == cli(f"{common} -o rtl --engine rtl --waves") == 0
-    fixed, simulated = (seamflow.read_flow(f"{engine}/flow/000002.flo") for engine in ("fixed", "rtl"))
-    assert fixed.any()
-    np.testing.assert_array_equal(simulated, fixed)
-    assert all(int(row["cycles"]) > 2 * 12 * 8 for row in rows(tmp_path / "rtl/summary.csv"))
-    assert b"$enddefinitions" in (tmp_path / "rtl/waves.vcd").read_bytes()
 
 
 def test_clean_improves_another_methods_flow(cli):

@@ -154,5 +154,5 @@ def test_small_takes_a_pinned_share_of_a_25fs_multipliers_and_block_rams(exporte
 
 
 def test_xilinx_gets_its_buffers_in_block_ram(exported, tmp_path):
-    cells = hard_blocks(exported, "synth_xilinx -flatten", tmp_path)
+    cells = hard_blocks(exported, "synth_xilinx -flatten -nodsp", tmp_path)
     assert cells.get("RAMB18E1", 0) + 2 * cells.get("RAMB36E1", 0) >= 30

@@ -1,11 +1,16 @@
 """The rtl engine, its memory model and the driver, on one small build unlike the cocotb bench's."""
 
+import csv
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
-from seamflow import scenes
+from seamflow import read_flow, scenes
+from seamflow.cli import app
 from seamflow_golden.errors import InputError, SeamflowError
 from seamflow_golden.spec.config import Config
 from seamflow_hdl.core import Layout
@@ -22,6 +27,8 @@ CONFIG = Config().replace(
         "levels.passes": (1, 1, 2, 1),
     }
 )
+SLOW = CONFIG.replace({"hardware.clocks_per_pair": 16})
+"""Waves need a build of their own, so it may as well cover a slow engine."""
 
 
 def frames(width, height, length=3):
@@ -65,12 +72,28 @@ def test_traffic_is_counted_and_bandwidth_bounds_the_rate():
 def test_waves_name_the_ports_and_stop_at_their_limit(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(rtl, "WAVES_LIMIT", 1 << 20)
     clip, waves = frames(32, 32), tmp_path / "new" / "waves.vcd"
-    # Waves need a build of their own, so it may as well cover a slow engine.
-    slow = CONFIG.replace({"hardware.clocks_per_pair": 16})
-    assert_same(rtl.track(clip, slow, waves, fast=False), clip, slow)
+    assert_same(rtl.track(clip, SLOW, waves, fast=False), clip, SLOW)
     assert " m_axi_awaddr " in waves.read_text()
     assert waves.stat().st_size < 2 << 20
     assert "waves stop" in caplog.text
+
+
+def test_run_gives_the_models_flow_with_cycles_and_waves(tmp_path, monkeypatch):
+    monkeypatch.setattr(rtl, "track", partial(rtl.track, fast=False))  # a quicker build
+    monkeypatch.chdir(tmp_path)
+    Path("slow.toml").write_text(SLOW.to_toml())
+    for number, frame in enumerate(frames(16, 16)):
+        cv2.imwrite(f"{number}.png", frame)
+    common = "run 0.png 1.png 2.png --config slow.toml --no-clean --save flow,summary"
+    for options in ("-o fixed", "-o rtl --engine rtl --waves"):
+        assert not app(f"{common} {options}".split(), standalone_mode=False)
+
+    fixed, simulated = (read_flow(f"{engine}/flow/000001.flo") for engine in ("fixed", "rtl"))
+    assert fixed.any()
+    np.testing.assert_array_equal(simulated, fixed)
+    summary = csv.DictReader(Path("rtl/summary.csv").read_text().splitlines())
+    assert min(int(row["cycles"]) for row in summary) > 2 * 16 * 16
+    assert b"$enddefinitions" in Path("rtl/waves.vcd").read_bytes()
 
 
 def test_too_few_frames_give_nothing():
