@@ -1,5 +1,5 @@
-# Needs Python 3.11 or later, make and a C++ compiler. The rest goes into .venv and the user's cache.
-PYTHON ?= python3
+# Needs Python 3.14, make and a C++ compiler. The rest goes into .venv and the user's cache.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test prove lint tools

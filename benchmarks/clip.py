@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="only the variants whose options match")
     arguments = parser.parse_args()
     width, height = map(int, arguments.size.split("x"))
-    pairs, cores = arguments.frames - 1, os.cpu_count() or 1
+    pairs, cores = arguments.frames - 1, os.process_cpu_count() or 1
     print(f"{'options':32}{'pairs/s':>9}{'CPU s a pair':>14}{f'{cores} cores busy':>15}{'peak MB':>9}")
     with tempfile.TemporaryDirectory() as scratch:
         video = Path(scratch, "clip.mp4")

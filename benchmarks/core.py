@@ -34,12 +34,11 @@ def clips(config: Config) -> Iterator[tuple[str, Frames]]:
 
 def differing_pixels(frames: Frames, config: Config) -> int:
     """Those whose flow, lines or confidence are not the model's."""
-    return sum(
-        np.dstack([ours.flow != model.flow, ours.lines != model.lines, ours.confidence != model.confidence])
-        .any(axis=-1)
-        .sum()
-        for ours, model in zip(rtl.track(frames, config), schedule.track(frames, config), strict=True)
-    )
+    count = 0
+    for ours, model in zip(rtl.track(frames, config), schedule.track(frames, config), strict=True):
+        parts = [ours.flow != model.flow, ours.lines != model.lines, ours.confidence != model.confidence]
+        count += int(np.dstack(parts).any(axis=-1).sum())
+    return count
 
 
 def exact(config: Config) -> None:

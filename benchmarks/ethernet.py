@@ -11,6 +11,7 @@ import time
 import zlib
 from contextlib import closing
 from itertools import cycle, islice
+from multiprocessing.synchronize import Event
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def board(config: Config, width: int, height: int, loss: float) -> None:
     print(f"board: {2 / (arrivals[2] - arrivals[0]):.1f} frames a second of simulated time, exact")
 
 
-def stand_in(listener: socket.socket, config: Config, frame_bytes: int) -> None:
+def stand_in(listener: socket.socket, config: Config, frame_bytes: int, ready: Event) -> None:
     """A board that computes nothing, so that only the host sets the pace. It never refuses video in order."""
     table = registers(narrow(config))
     values = {register.offset: register.reset for register in table.values()}
@@ -92,6 +93,7 @@ def stand_in(listener: socket.socket, config: Config, frame_bytes: int) -> None:
         body = REPLY.pack(VERSION, MemoryState.READY, session, tag, next_number, value) + payload
         listener.sendto(body + CHECKSUM.pack(zlib.crc32(body)), host)
 
+    ready.set()
     while True:
         datagram, host = listener.recvfrom(2048)
         _, operation, offset, its_session, tag, first, second = REQUEST.unpack_from(datagram)
@@ -116,11 +118,13 @@ def host(config: Config, width: int, height: int) -> None:
     """`--engine board` from frames to decoded fields, against a stand-in in another process."""
     frames = islice(cycle(scenes.demo(width, height, length=2).frames), LOOPBACK_FRAMES + 1)
     frame_bytes = (width + -width % ROW_MULTIPLE) * height
+    ready = multiprocessing.Event()
     with server.listen(0) as listener:
         other_end = multiprocessing.Process(
-            target=stand_in, args=(listener, config, frame_bytes), daemon=True
+            target=stand_in, args=(listener, config, frame_bytes, ready), daemon=True
         )
         other_end.start()
+        ready.wait()
         url = "udp://{}:{}".format(*listener.getsockname())
         wall, processor = time.perf_counter(), time.process_time()
         count = sum(1 for _ in udp.track(frames, config, url))

@@ -30,7 +30,7 @@ class Registered(Module):
         self._crossbar = layer.crossbar
 
     @property
-    def crossbar(self) -> "Registered":
+    def crossbar(self) -> Registered:
         return self
 
     def get_port(self, *arguments: Any, **options: Any) -> Port:

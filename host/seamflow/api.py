@@ -113,7 +113,7 @@ def clean_flow(
     return Result(before, after, field, True, Segmenter(least_area), 0, foreign=True)
 
 
-def dynamics(first: Picture, second: Picture, config: Config | None = None, **options: Any) -> "Trajectory":
+def dynamics(first: Picture, second: Picture, config: Config | None = None, **options: Any) -> Trajectory:
     """Integrate the two networks as an ODE, by default the `chip` preset's.
 
     Gives times, flow, line state and energy along the way. The options are those of
@@ -192,7 +192,7 @@ def results(
     threads: int = 0,
     with_confidence: bool = False,
     segmenter: Segmenter | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """The results in order, made on `threads` threads, which also work out the confidence if that is wanted."""
     clip_segmenter = segmenter or Segmenter()
 
@@ -212,7 +212,7 @@ def results(
         yield from overlapped(finish, jobs, threads)
 
 
-def _through_engine(frames: Iterable[NDArray[np.uint8]], engine: Engine) -> Generator[_Job, None, None]:
+def _through_engine(frames: Iterable[NDArray[np.uint8]], engine: Engine) -> Generator[_Job]:
     held: deque[NDArray[np.uint8]] = deque()  # frames that the engine has taken, and that are still needed
 
     def feed() -> Iterator[NDArray[np.uint8]]:

@@ -9,17 +9,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
-
-Outcome = TypeVar("Outcome")
 
 LEAST_BAND = 12_000
 """Pixels. A smaller band is done sooner than another thread wakes up."""
 
 
-def together(tasks: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+def together[Outcome](tasks: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
     """Run the tasks at the same time, and return what each returns.
 
     The caller runs every task that no helper has started. So it never waits for a queue, and any number

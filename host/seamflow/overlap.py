@@ -4,21 +4,18 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 MOST_THREADS = 4
 """Each pair in hand costs memory, and the work within a pair can use further cores."""
 
 
 def usual_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
+    return min(os.process_cpu_count() or 1, MOST_THREADS)
 
 
-def overlapped(function: Callable[[Item], Outcome], items: Iterable[Item], threads: int) -> Iterator[Outcome]:
+def overlapped[Item, Outcome](
+    function: Callable[[Item], Outcome], items: Iterable[Item], threads: int
+) -> Iterator[Outcome]:
     """`map(function, items)`, with the function running on `threads` threads, or on this one if that is 0.
 
     Items are drawn on the caller's thread, at most `threads` + 1 ahead. One thread takes them strictly in order.

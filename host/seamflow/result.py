@@ -1,8 +1,7 @@
 """What Seamflow gives for one pair of frames."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Literal, TypeVar
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +13,6 @@ from seamflow_golden.field import Field
 
 Cleaning = bool | Literal["fast"]
 """True cleans at the frame's size, "fast" at the grid's size and with fewer steps, and False not at all."""
-Value = TypeVar("Value")
-
-
-def _remembered(method: Callable[["Result"], Value]) -> Callable[["Result"], Value]:
-    """Work a value out once. In Python 3.11, `cached_property` would make all results share one lock."""
-
-    @wraps(method)
-    def recall(result: "Result") -> Value:
-        if method.__name__ not in vars(result):
-            vars(result)[method.__name__] = method(result)
-        value: Value = vars(result)[method.__name__]
-        return value
-
-    return recall
 
 
 class Result:
@@ -71,32 +56,27 @@ class Result:
     def __repr__(self) -> str:
         return f"<Result of pair {self.index}, {self.first.shape[1]}x{self.first.shape[0]}>"
 
-    @property
-    @_remembered
+    @cached_property
     def flow(self) -> NDArray[np.float32]:
         """(H, W, 2) pixels, x right then y down, from the first frame to the second."""
         return self._enlarged(self.working_flow) if self._cleaned else self.raw_flow
 
-    @property
-    @_remembered
+    @cached_property
     def raw_flow(self) -> NDArray[np.float32]:
         """(H, W, 2): `flow` before cleaning."""
         return enlarge(self.grid_flow, self.grid, self.first.shape)
 
-    @property
-    @_remembered
+    @cached_property
     def lines(self) -> NDArray[np.bool_]:
         """(H, W, 2): the link to the right, and the link below, is cut."""
         return enlarge_lines(self._field.lines, self.grid, self.first.shape)
 
-    @property
-    @_remembered
+    @cached_property
     def raw_confidence(self) -> NDArray[np.float32]:
         """(H, W): the engine's own confidence in `raw_flow`."""
         return enlarge(self._field.confidence, self.grid, self.first.shape)
 
-    @property
-    @_remembered
+    @cached_property
     def confidence(self) -> NDArray[np.float32]:
         """(H, W), from 0 to 1: how far to trust `flow`."""
         if not self._cleaned:
@@ -106,8 +86,7 @@ class Result:
             cleanup.confidence(self.first, self.second, self.working_flow, self.working_grid, engine)
         )
 
-    @property
-    @_remembered
+    @cached_property
     def hidden(self) -> NDArray[np.bool_]:
         """(H, W): the second frame does not show this pixel, as it is covered or has left the frame."""
         hidden = cleanup.hidden(self.first, self.second, self.working_flow, self.working_grid)
@@ -123,13 +102,11 @@ class Result:
         """A record for each moving segment."""
         return self._segmentation[1]
 
-    @property
-    @_remembered
+    @cached_property
     def _segmentation(self) -> tuple[NDArray[np.int32], list[MovingObject]]:
         return self._segmenter.step(self.first, self.second, self.working_flow, self.working_grid, self.index)
 
-    @property
-    @_remembered
+    @cached_property
     def camera(self) -> NDArray[np.float64]:
         """(3, 3): the homography that takes the background's pixels (x, y, 1) to the second frame."""
         return camera_motion(self.first, self.second, self.working_flow, self.working_grid)

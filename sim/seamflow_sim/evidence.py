@@ -36,7 +36,8 @@ def note_exact(vectors: int) -> None:
 
 def note_distances(pixels: ArrayLike) -> None:
     """Inside a bench: vectors were this far from floating point, each."""
-    _note(Evidence(compared=np.size(pixels), worst=float(np.max(pixels))))
+    distances = np.asarray(pixels, float)
+    _note(Evidence(compared=distances.size, worst=float(distances.max())))
 
 
 def _note(evidence: Evidence) -> None:

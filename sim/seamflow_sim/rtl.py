@@ -57,7 +57,7 @@ class Counts:
     write_runs: int = 0
     rows_opened: int = 0
 
-    def __sub__(self, earlier: "Counts") -> "Counts":
+    def __sub__(self, earlier: Counts) -> Counts:
         return Counts(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
 
 
@@ -157,7 +157,7 @@ class Simulation:
             answer, reply = process.stdout.read(expected), process.stdout.read(REPLY.size)
             self._register, *counts = REPLY.unpack(reply)
             self.counts = Counts(*counts)
-        except (BrokenPipeError, struct.error):
+        except BrokenPipeError, struct.error:
             reason = process.stderr.read().decode(errors="replace").strip()
             raise SeamflowError(reason or f"the simulation ended with status {process.wait()}") from None
         except KeyboardInterrupt:
@@ -198,7 +198,7 @@ def steady_state(
     latency: int = LATENCY,
     bandwidth: float | None = None,
     fast: bool = True,
-) -> "Throughput":
+) -> Throughput:
     """The cost of a frame in an endless video, in the ideal memory. `rate.measure` takes other memories."""
     from .rate import measure
 

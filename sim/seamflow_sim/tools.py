@@ -101,7 +101,7 @@ async def _fetch(folder: Path) -> None:
         ) from error
 
 
-def needed_to_run(names: Sequence[str], records: Sequence["RepoDataRecord"]) -> list["RepoDataRecord"]:
+def needed_to_run(names: Sequence[str], records: Sequence[RepoDataRecord]) -> list[RepoDataRecord]:
     """The packages `names` and what they depend on, less what is `ALREADY_HERE` and what only that needs."""
     unvisited = {record.name.normalized: record for record in records}
     needed = []

@@ -95,7 +95,7 @@ def _compile(
     log.info("compiling %s with Verilator, which is needed once for each design", top)
     tools.run([*command, *options, *sources], folder, "verilator.log")
 
-    make = ["make", "-f", f"{name}.mk", f"-j{os.cpu_count()}", *toolchain()]
+    make = ["make", "-f", f"{name}.mk", f"-j{os.process_cpu_count()}", *toolchain()]
     make += [f"PYTHON3={shlex.quote(sys.executable)}", "OPT_GLOBAL=-O1"]
     # Vectorising a long run of registers gains nothing, and can take the compiler many minutes.
     # In one file, the headers are read once, which is most of an unoptimised build.

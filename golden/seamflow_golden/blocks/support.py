@@ -46,7 +46,7 @@ class Pooling(NamedTuple):
     """The pool trails behind the rows that fill it, so a pair takes that of this many rows further down."""
 
     @classmethod
-    def of(cls, sweeps: int) -> "Pooling":
+    def of(cls, sweeps: int) -> Pooling:
         return cls(rounds=min(sweeps, 2), lead=min(2 * sweeps - 2, 4))
 
 

@@ -1,7 +1,5 @@
 """The one configuration that the models, the hardware and the host all read."""
 
-from __future__ import annotations
-
 import difflib
 import math
 import re

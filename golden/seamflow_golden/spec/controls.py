@@ -45,7 +45,7 @@ class Controls(NamedTuple):
     """The chip model has no such control."""
 
     @classmethod
-    def of(cls, config: Config, level: int, exact: bool = True) -> "Controls":
+    def of(cls, config: Config, level: int, exact: bool = True) -> Controls:
         """Without `exact`, the values have the same units but are not rounded, for the float model."""
         return cls(level, **encode_shared(config, round if exact else float), **encode_level(config, level))
 

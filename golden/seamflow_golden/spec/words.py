@@ -23,7 +23,7 @@ class Word(NamedTuple):
     """In all, with the sign."""
 
     @classmethod
-    def of(cls, length: Format) -> "Word":
+    def of(cls, length: Format) -> Word:
         return cls(length.fraction, length.bits)
 
 
@@ -47,7 +47,7 @@ class Words(NamedTuple):
     """1 where low bits are rounded to the nearest, and 0 where they are rounded down."""
 
     @classmethod
-    def of(cls, config: Config) -> "Words":
+    def of(cls, config: Config) -> Words:
         formats = config.formats
         return cls(
             flow=Word.of(formats.flow),

@@ -10,7 +10,7 @@ inner neighbour is then always the other pixel of the pair, and takes no multipl
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from seamflow_golden.blocks.array import BLACK, RED
 from seamflow_golden.spec.words import Words
@@ -26,10 +26,8 @@ from .flow_unit import Link, flow_unit, inflow
 from .line_unit import fresh_line_unit, is_cut, line_unit, step_size, threshold
 from .signals import Links, Term, Vector, red_is_right
 
-T = TypeVar("T")
 
-
-class Colours(Record, Generic[T]):
+class Colours[T](Record):
     red: T
     black: T
 
@@ -164,7 +162,7 @@ def array(cells: Cells, sweeps: int, controls: Steady, words: Words) -> Relaxed:
     )
 
 
-def _as_links(sides: Sides[T], name: str) -> Links[T]:
+def _as_links[T](sides: Sides[T], name: str) -> Links[T]:
     """What a red pixel has on each side, by its outer and inner links."""
     is_right = red_is_right(sides)
     outer = mux(is_right, sides.east, sides.west)
@@ -172,7 +170,7 @@ def _as_links(sides: Sides[T], name: str) -> Links[T]:
     return Links(outer, inner, sides.north, sides.south).reg(name)
 
 
-def _as_sides(links: Links[T], name: str) -> Sides[T]:
+def _as_sides[T](links: Links[T], name: str) -> Sides[T]:
     """What a red pixel has on each link, by its west and east sides."""
     is_right = red_is_right(links)
     west = mux(is_right, links.inner, links.outer)
@@ -180,14 +178,14 @@ def _as_sides(links: Links[T], name: str) -> Sides[T]:
     return Sides(west, east, links.north, links.south).reg(name)
 
 
-def _by_colour(pair: Pair[T]) -> Colours[T]:
+def _by_colour[T](pair: Pair[T]) -> Colours[T]:
     is_right = red_is_right(pair)
     red = mux(is_right, pair.right, pair.left)
     black = mux(is_right, pair.left, pair.right)
     return Colours(red, black).reg("start")
 
 
-def _by_lane(own_is_right: Timed, own: T, partner: T) -> Pair[T]:
+def _by_lane[T](own_is_right: Timed, own: T, partner: T) -> Pair[T]:
     return Pair(mux(own_is_right, partner, own), mux(own_is_right, own, partner))
 
 

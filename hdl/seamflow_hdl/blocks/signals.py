@@ -1,12 +1,8 @@
 """The records that pass between the blocks. Their symbols are those of docs/theory.md."""
 
-from typing import Generic, TypeVar
-
 from ..lib.pipeline import Timed
 from ..lib.raster import raster_of
 from ..lib.records import Record
-
-T = TypeVar("T")
 
 
 class Vector(Record):
@@ -37,7 +33,7 @@ class Term(Record):
     """c, in pixels."""
 
 
-class Links(Record, Generic[T]):
+class Links[T](Record):
     """Something for each of a pixel's four links.
 
     The `inner` link joins the two pixels of a pair, and the `outer` one leads to the next pair in the row.

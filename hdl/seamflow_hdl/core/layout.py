@@ -36,7 +36,7 @@ class Record:
     state_bits: int
 
     @classmethod
-    def of(cls, config: Config) -> "Record":
+    def of(cls, config: Config) -> Record:
         component_bytes = 2 if config.formats.flow.bits <= 16 else 3
         state_bits = 2 * config.formats.line.bits if config.chip else 0
         return cls(component_bytes, state_bits)

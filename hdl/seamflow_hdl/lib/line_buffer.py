@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from amaranth.hdl import Cat, Mux
 from amaranth.utils import ceil_log2
@@ -14,8 +14,6 @@ from .pipeline import Timed, add_submodule
 from .raster import Raster, raster_of
 from .records import each, leaves, with_leaves
 from .streams import ram
-
-T = TypeVar("T")
 
 READ_LATENCY = device.BLOCK_RAM_LATENCY
 SHORTEST_ROW = 4
@@ -61,7 +59,7 @@ def line_buffer(name: str, word: Timed, reader: Raster, time: int, depth: int) -
     return pack({"first": first_part, "last": last_part})
 
 
-def carry(name: str, record: T, to: Raster, time: int = READ_LATENCY) -> T:
+def carry[T](name: str, record: T, to: Raster, time: int = READ_LATENCY) -> T:
     """Bring values from earlier rasters to the same place in the picture of a later one, on its clock `time`."""
     by_source: dict[Raster, dict[str, Timed]] = defaultdict(dict)
     for path, value in leaves(record, name).items():

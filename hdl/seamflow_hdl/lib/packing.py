@@ -1,7 +1,7 @@
 """Turns records into plain words of bits, for buffers and ports, and back."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from amaranth.hdl import Cat, Shape, ShapeLike, Value
 from amaranth.lib import data
@@ -9,8 +9,6 @@ from amaranth.lib import data
 from .pipeline import Timed, logic, resize
 from .ranges import Range
 from .records import leaves, with_leaves
-
-T = TypeVar("T")
 
 
 def pack(record: Any) -> Timed:
@@ -20,7 +18,7 @@ def pack(record: Any) -> Timed:
     return logic(Cat, *values, result=Range.of_shape(bits))
 
 
-def unpack(word: Timed, like: T) -> T:
+def unpack[T](word: Timed, like: T) -> T:
     """The record that `pack` made `word` from, if it had the formats of `like`."""
     parts, start = [], 0
     for model in leaves(like).values():

@@ -10,8 +10,6 @@ shifts them. The slowest pipelines are *frugal*: they are meant for small parts 
 out a register that follows only a little logic.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 import sys

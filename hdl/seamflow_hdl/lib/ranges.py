@@ -1,7 +1,5 @@
 """The set of fixed-point numbers that a signal can hold, and what arithmetic makes of such sets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from amaranth.hdl import Shape, ShapeLike, signed, unsigned

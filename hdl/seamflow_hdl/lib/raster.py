@@ -1,7 +1,5 @@
 """Pipelines whose beats are the pairs of a picture, row by row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -5,16 +5,12 @@ stand wherever a record can. Field names end up in the names of the signals, so 
 registers "ex" gives `left_ex` and `right_ex`.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar, dataclass_transform
-
-T = TypeVar("T")
+from typing import Any, Self, dataclass_transform
 
 _prefix = ContextVar("prefix", default="")
 
@@ -88,7 +84,7 @@ class Record:
     __rmul__ = __mul__
 
 
-class Pair(Record, Generic[T]):
+class Pair[T](Record):
     """Two pixels side by side. The left one, lane 0, is in an even column."""
 
     left: T
@@ -98,7 +94,7 @@ class Pair(Record, Generic[T]):
         return (self.left, self.right)[field] if isinstance(field, int) else getattr(self, field)
 
 
-class Sides(Record, Generic[T]):
+class Sides[T](Record):
     """Something for each of a pixel's four nearest neighbours."""
 
     west: T
@@ -133,7 +129,7 @@ def leaves(value: Any, name: str = "") -> dict[str, Any]:
     return found
 
 
-def with_leaves(like: T, values: Iterable[Any]) -> T:
+def with_leaves[T](like: T, values: Iterable[Any]) -> T:
     """A copy of `like` that holds `values` in the order of its leaves."""
     remaining = iter(values)
     return each(lambda _: next(remaining), like)

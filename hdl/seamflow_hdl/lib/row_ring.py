@@ -4,8 +4,6 @@ The rows are kept in four banks, by the parity of the row and the parity of the 
 and two pairs, so it takes one read from each bank.
 """
 
-from typing import Generic, TypeVar
-
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
 
@@ -20,14 +18,12 @@ from .ranges import Range
 from .raster import raster_of
 from .records import Record, scope
 
-T = TypeVar("T")
-
 PIXEL_BITS = 8
 BEAT_PIXELS = 4
 """Pixels in a beat of the stream that fills the ring: an even pair and an odd pair."""
 
 
-class Three(Record, Generic[T]):
+class Three[T](Record):
     """Three pixels in a row."""
 
     left: T

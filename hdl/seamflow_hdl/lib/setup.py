@@ -1,15 +1,12 @@
 """A pipeline with one beat for each job, which works out the job's steady values before its first pixel."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from amaranth.hdl import Module, Signal, Value
 
 from .pipeline import FOREVER, Cost, Pipeline, Timed, resize
 from .ranges import Range
 from .records import each, leaves
-
-T = TypeVar("T")
 
 INTERVAL = 8
 """Jobs are much further apart than this. It is long enough for `fold` to share a circuit among four uses."""
@@ -24,11 +21,11 @@ class Setup(Pipeline):
         self.frugal = False
         self.clocks = 0
 
-    def read(self, values: T) -> T:
+    def read[T](self, values: T) -> T:
         """Steady values as this pipeline's own, so that what is made from them can be registered here."""
         return each(lambda value: replace(value, pipeline=self, until=FOREVER - 1, delays=[]), values)
 
-    def kept(self, values: T) -> T:
+    def kept[T](self, values: T) -> T:
         """Values that this pipeline has just registered, as steady values. They hold until the next job."""
         self.clocks = max(self.clocks, *(value.time for value in leaves(values).values()))
         return each(lambda value: replace(self.steady(value.value), range=value.range), values)
@@ -38,7 +35,7 @@ class Setup(Pipeline):
         register = Signal(holds.shape, name=name, reset_less=True, attrs={"format": str(holds)})
         return self.read(replace(self.steady(register), range=holds))
 
-    def stored(self, memories: T, values: T, when: Timed) -> T:
+    def stored[T](self, memories: T, values: T, when: Timed) -> T:
         """Write `values` to `memories`, all on one clock, if `when` holds. Gives the memories after that."""
         time = max(value.time for value in (when, *leaves(values).values()))
         enable = self.valid(time) & when.at(time).value

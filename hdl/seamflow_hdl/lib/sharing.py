@@ -69,7 +69,7 @@ def _in_turn(function: Callable[..., Any], uses: list[Use], outer: Pipeline) -> 
         return replace(inner.tap(register, hold=spacing), range=union)
 
     choices = zip(*(leaves(use).values() for use in uses), strict=True)
-    operands = with_leaves(uses[0], map(operand, leaves(uses[0]), choices))
+    operands = with_leaves(uses[0], map(operand, leaves(uses[0]), choices, strict=True))
     result = function(*operands.values())
 
     def result_of_turn(time: int) -> Any:
@@ -112,7 +112,7 @@ def multiplied(sums: Any, name: str) -> Any:
         subtracted = total(map(product, products.subtracted), f"{sum_name}_subtracted")
         return (added - subtracted).reg(sum_name)
 
-    return with_leaves(sums, map(summed, named_sums, named_sums.values()))
+    return with_leaves(sums, map(summed, named_sums, named_sums.values(), strict=True))
 
 
 def _multiplier(left: Timed, right: Timed) -> Timed:

@@ -1,20 +1,15 @@
 """Settings, and other values that do not change during a job."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import TypeVar
 
 from .control import delayed
 from .pipeline import Pipeline, Timed
 from .records import leaves, with_leaves
 
-T = TypeVar("T")
 
-
-def copied(values: T, pipeline: Pipeline, name: str) -> T:
+def copied[T](values: T, pipeline: Pipeline, name: str) -> T:
     """A steady value or a record of them, in registers beside the logic of `pipeline`."""
 
     def copy(path: str, source: Timed) -> Timed:

@@ -6,7 +6,7 @@ tail out with `raster.lag.rows` more rows and `raster.lag.beats` more beats, whi
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from amaranth.hdl import Const, Signal
 
@@ -17,22 +17,20 @@ from .pipeline import Timed, mux
 from .raster import Framing, Lag, Raster, raster_of
 from .records import Pair, Record, Sides, each, leaves
 
-T = TypeVar("T")
 
-
-class Rows(Record, Generic[T]):
+class Rows[T](Record):
     above: T
     here: T
     below: T
 
 
-class Columns(Record, Generic[T]):
+class Columns[T](Record):
     before: T
     here: T
     after: T
 
 
-class Span(Record, Generic[T]):
+class Span[T](Record):
     """Four pixels of a row: a pair, and the pixel on each side of it."""
 
     west: T
@@ -41,7 +39,7 @@ class Span(Record, Generic[T]):
     east: T
 
 
-class Window(Record, Generic[T]):
+class Window[T](Record):
     """A pixel and the eight around it."""
 
     north_west: T
@@ -58,12 +56,12 @@ class Window(Record, Generic[T]):
     def sides(self) -> Sides[T]:
         return Sides(self.west, self.east, self.north, self.south)
 
-    def of(self, field: str) -> "Window[Any]":
+    def of(self, field: str) -> Window[Any]:
         """The window of one field, where each pixel is a record."""
         return self.map(lambda pixel: pixel[field])
 
 
-def rows(name: str, record: T) -> Rows[T]:
+def rows[T](name: str, record: T) -> Rows[T]:
     """The values above, at and below each beat. Those past the picture's edge are arbitrary."""
     word = pack(record)
     source, time = raster_of(word), word.time
@@ -98,7 +96,7 @@ def _without_top(source: Raster, name: str, count: int, time: int) -> Raster:
     return source.behind(name, framing, Lag(rows=count, clocks=time))
 
 
-def running_down(name: str, like: T, update: Callable[[T, Timed], T]) -> T:
+def running_down[T](name: str, like: T, update: Callable[[T, Timed], T]) -> T:
     """A record that each beat makes from that of the beat above it, with the formats and the clock of `like`.
 
     `update` gets the record from above, and a flag for the first row, where that is arbitrary. It must give
@@ -115,7 +113,7 @@ def running_down(name: str, like: T, update: Callable[[T, Timed], T]) -> T:
     return here
 
 
-def columns(name: str, record: T) -> Columns[T]:
+def columns[T](name: str, record: T) -> Columns[T]:
     """The values of the beats before, at and after each beat. Those past the row's ends are arbitrary."""
     source = raster_of(record)
     time = max(value.time for value in leaves(record).values())
@@ -136,7 +134,7 @@ def columns(name: str, record: T) -> Columns[T]:
     return each(lambda value: value.seen_from(raster, 0), Columns(before, here, after))
 
 
-def replicated_rows(name: str, record: T) -> Rows[T]:
+def replicated_rows[T](name: str, record: T) -> Rows[T]:
     """As `rows`, with the picture's first and last rows repeated past its edges."""
     around = rows(name, record)
     raster = raster_of(around)
@@ -145,7 +143,7 @@ def replicated_rows(name: str, record: T) -> Rows[T]:
     return Rows(above, around.here, below)
 
 
-def replicated_columns(name: str, pair: Pair[T], odd_width: Timed) -> Span[T]:
+def replicated_columns[T](name: str, pair: Pair[T], odd_width: Timed) -> Span[T]:
     """Each pair with its neighbours, where the first and last columns are repeated past the picture's edges.
 
     With `odd_width`, the last pair of each row has only its left pixel.
@@ -159,7 +157,7 @@ def replicated_columns(name: str, pair: Pair[T], odd_width: Timed) -> Span[T]:
     return Span(west, left, right, east).reg("span")
 
 
-def windows(name: str, pair: Pair[T], odd_width: Timed) -> Pair[Window[T]]:
+def windows[T](name: str, pair: Pair[T], odd_width: Timed) -> Pair[Window[T]]:
     """The 3x3 window of each pixel of a pair, with the picture's edges repeated."""
     three = replicated_rows(f"{name}_rows", pair)
     stacks = Pair(three.map(lambda row: row.left), three.map(lambda row: row.right))

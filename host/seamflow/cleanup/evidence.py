@@ -31,7 +31,7 @@ class Products(NamedTuple):
     mismatch: Plane
     """The square of the difference between the two gradients."""
 
-    def pooled(self, sigma: float) -> "Products":
+    def pooled(self, sigma: float) -> Products:
         """The means in a Gaussian window, whose standard deviation is in cells."""
         return Products(*(cv2.GaussianBlur(plane, (0, 0), sigma) for plane in self))
 

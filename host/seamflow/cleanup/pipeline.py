@@ -38,10 +38,10 @@ class Estimate(NamedTuple):
     visible: Mask
 
     @classmethod
-    def start(cls, given: Motion) -> "Estimate":
+    def start(cls, given: Motion) -> Estimate:
         return cls(given.copy(), np.zeros_like(given), np.ones(given.shape[1:], bool))
 
-    def enlarged(self, level: Level) -> "Estimate":
+    def enlarged(self, level: Level) -> Estimate:
         """As the start of the next finer level."""
         motion, trend = (resample(field, 2 * level.grid, level) for field in (self.motion, self.trend))
         return Estimate(motion, trend, enlarge_labels(self.visible, 2, level.first.shape))

@@ -95,8 +95,8 @@ def build(
 
 
 def _plan(
-    part: "Target", config: "Config", top: str, mhz: float | None, address: str | None
-) -> tuple["Config", Callable[[], "Design"]]:
+    part: Target, config: Config, top: str, mhz: float | None, address: str | None
+) -> tuple[Config, Callable[[], Design]]:
     """The configuration as the target builds it, and a function that makes the design."""
     from seamflow_hdl import tops, udp_protocol
     from seamflow_hdl.boards import BOARDS, BoardTop

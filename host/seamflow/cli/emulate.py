@@ -46,7 +46,7 @@ def emulate(
         _serve_serial(serial_boards[target], chosen, fast=not quick)
 
 
-def _serve_serial(board: "Board", config: "Config", fast: bool) -> None:
+def _serve_serial(board: Board, config: Config, fast: bool) -> None:
     from seamflow_sim.serial_boards.emulator import emulated
 
     with emulated(board, config, fast) as emulator:
@@ -54,7 +54,7 @@ def _serve_serial(board: "Board", config: "Config", fast: bool) -> None:
         raise SeamflowError(f"the simulation ended with status {emulator.process.wait()}")
 
 
-def _serve_ethernet(config: "Config", port: int, bios: bool, fast: bool) -> None:
+def _serve_ethernet(config: Config, port: int, bios: bool, fast: bool) -> None:
     from rich.console import Console
 
     from seamflow_sim.emulator import server

@@ -63,7 +63,7 @@ White = Annotated[
 
 def load_config(
     preset: str | None, file: Path | None, changes: list[str] | None = None, grid: int | None = None
-) -> "Config":
+) -> Config:
     """The configuration that `--preset`, `--config`, `--set` and `--grid` ask for, each over the one before."""
     from seamflow.config_text import parse_changes
     from seamflow_golden.spec.config import Config
@@ -85,7 +85,7 @@ class FrameOptions:
     black: float | None
     white: float | None
 
-    def open(self, inputs: list[Path], config: "Config") -> "Clip":
+    def open(self, inputs: list[Path], config: Config) -> Clip:
         from seamflow.io.frames import Clip
         from seamflow.io.series import natural_order
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-Item = TypeVar("Item")
-
 
 @contextmanager
-def progress(items: Iterable[Item], total: int | None, what: str) -> Iterator[Iterable[Item]]:
+def progress[Item](items: Iterable[Item], total: int | None, what: str) -> Iterator[Iterable[Item]]:
     """Give the items back, and count them as they are taken."""
     with _bar() as bar:
         yield bar.track(items, total, description=what)

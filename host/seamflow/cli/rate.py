@@ -66,7 +66,7 @@ def rate(
         raise SeamflowError("the simulated results differ from the fixed model's")
 
 
-def _figures(throughput: "Throughput", mhz: float) -> dict[str, Any]:
+def _figures(throughput: Throughput, mhz: float) -> dict[str, Any]:
     counts = throughput.counts
     bus_bits = throughput.config.hardware.bus_bits
 

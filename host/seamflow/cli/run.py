@@ -112,13 +112,13 @@ def run(
 class _Feed:
     """Hands a clip's images to the engine, and keeps their origins until the pairs are written."""
 
-    def __init__(self, clip: "Clip") -> None:
+    def __init__(self, clip: Clip) -> None:
         self._frames = clip.frames()
         self._first = next(self._frames)
         self.height, self.width = self._first.image.shape
         self._origins = deque([self._first.origin])
 
-    def images(self) -> Iterator["NDArray"]:
+    def images(self) -> Iterator[NDArray]:
         from seamflow import interrupts
 
         yield self._first.image
@@ -127,13 +127,13 @@ class _Feed:
             self._origins.append(frame.origin)
             yield frame.image
 
-    def origins(self) -> Iterator[tuple["Origin", "Origin"]]:
+    def origins(self) -> Iterator[tuple[Origin, Origin]]:
         """Ask for a pair's only once its result has arrived."""
         while True:
             yield self._origins.popleft(), self._origins[0]
 
 
-def _colour_limit_of(clip: "Clip") -> float:
+def _colour_limit_of(clip: Clip) -> float:
     """One speed for the wheel's rim, so that a colour means the same in every picture of the clip."""
     from seamflow.cli.progress import progress
     from seamflow.io import pictures, preview

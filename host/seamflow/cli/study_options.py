@@ -42,14 +42,14 @@ MaxLoss = Annotated[
 
 
 class Selection(NamedTuple):
-    samples: Iterator["Sample"]
+    samples: Iterator[Sample]
     pairs: int
 
 
 def open_samples(
     inputs: list[Path],
     truth: list[Path] | None,
-    config: "Config",
+    config: Config,
     reading: options.FrameOptions,
     most: int | None,
 ) -> Selection:
@@ -69,7 +69,7 @@ def open_samples(
 
 
 def _from_clip(
-    inputs: list[Path], truth: list[Path], config: "Config", reading: options.FrameOptions, most: int | None
+    inputs: list[Path], truth: list[Path], config: Config, reading: options.FrameOptions, most: int | None
 ) -> Selection:
     from seamflow.study import samples
 
@@ -82,7 +82,7 @@ def _from_clip(
 
 
 def _from_data_sets(
-    pairs: list["Pair"], config: "Config", reading: options.FrameOptions, most: int | None
+    pairs: list[Pair], config: Config, reading: options.FrameOptions, most: int | None
 ) -> Selection:
     from seamflow.study.samples import from_pairs
 

@@ -122,7 +122,7 @@ def sweep(
     print(f"{printable(output / 'cheapest.toml')} is the cheapest of {len(study.points)} points with {goal}.")
 
 
-def _report_refusals(config: "Config", variants: list["Changes"], named: set[str]) -> None:
+def _report_refusals(config: Config, variants: list[Changes], named: set[str]) -> None:
     """Say why values that the user `named` cannot work. The usual axes overshoot on purpose."""
     reasons = []
     for changes in variants:
@@ -136,7 +136,7 @@ def _report_refusals(config: "Config", variants: list["Changes"], named: set[str
         options.log.warning("left out %s: %s", ", ".join(f"{k}={v}" for k, v in changes.items()), reason)
 
 
-def _summarise(study: "Sweep", budget: "Budget") -> None:
+def _summarise(study: Sweep, budget: Budget) -> None:
     from seamflow.study.report import print_table
     from seamflow.study.sweep_files import row
 

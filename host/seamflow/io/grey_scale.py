@@ -44,7 +44,7 @@ class GreyScale:
     levels: tuple[float, ...] = (0, TOP)
 
     @classmethod
-    def between(cls, black: float, white: float, floats: bool) -> "GreyScale":
+    def between(cls, black: float, white: float, floats: bool) -> GreyScale:
         if floats:
             return cls((black, white))
         # An integer stands for the interval up to the next. Dropping low bits in this way undoes both ways

@@ -193,7 +193,7 @@ def _open_with_pillow(path: Path, file: BinaryIO | None = None) -> Image.Image |
             image = Image.open(file or path)
     except Image.DecompressionBombError:
         raise _too_large(path) from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if image.format in ONLY_RECOGNISED:
         image.close()

@@ -106,7 +106,7 @@ def overlay_picture(
     return lines_picture(cv2.multiply(pale, flow_picture(flow, limit), scale=1 / 255), lines)
 
 
-def segments_picture(frame: Picture, labels: NDArray[np.int32], objects: Iterable["MovingObject"]) -> Picture:
+def segments_picture(frame: Picture, labels: NDArray[np.int32], objects: Iterable[MovingObject]) -> Picture:
     """Each moving object tinted, boxed and numbered. An id keeps its colour."""
     picture, labels, factor = frame_picture(frame), enlarge(labels), zoom(frame.shape)
     size = max(0.5, picture.shape[1] / 1280)

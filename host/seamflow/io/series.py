@@ -117,7 +117,9 @@ def _in_order_of_numbers(paths: list[Path]) -> list[Member]:
         if len(twins) > 1:
             raise _rivals(*twins[:2])
     readings = [_times(paths), _counters(paths, DECIMAL_NUMBER), _counters(paths, WHOLE_NUMBER)]
-    orders = [sorted(map(Member, places, paths)) for places in readings if len({*places}) == len(paths)]
+    orders = [
+        sorted(map(Member, places, paths, strict=True)) for places in readings if len({*places}) == len(paths)
+    ]
     if not orders:
         # The first number that varies is shared by several files, as a camera's or a scene's is.
         groups = defaultdict(list)

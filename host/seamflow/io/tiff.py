@@ -65,7 +65,7 @@ class Tiff:
             try:
                 with tifffile.TiffFile(file) as tiff:
                     yield tiff
-            except (InputError, MemoryError):
+            except InputError, MemoryError:
                 raise
             except Exception as error:  # each codec has errors of its own
                 raise InputError(f"{self._path} is cut short, damaged or not an image") from error

@@ -64,7 +64,8 @@ def _price(cells: Cells, background: Motion, evidence: Evidence) -> Motion:
 
 
 def _without_faint_patches(moving: Mask, gain: Plane, agreement: Plane) -> Mask:
-    count, patches = cv2.connectedComponents(moving.view(np.uint8), connectivity=4)
+    count, labels = cv2.connectedComponents(moving.view(np.uint8), connectivity=4)
+    patches = np.asarray(labels, np.int32)
     members = patches[moving]
     area = np.bincount(members, minlength=count)
     total = np.bincount(members, gain[moving], minlength=count)

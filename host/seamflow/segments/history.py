@@ -36,7 +36,7 @@ class History:
     @classmethod
     def after(
         cls, cells: Cells, background: Motion, moving: Mask, speed: Plane, agreement: Plane, travelling: bool
-    ) -> "History":
+    ) -> History:
         """Carry a pair's findings on to its second frame. `agreement` rates the cells' vectors."""
         back, reached = _reversed(cells.motion / f32(cells.side), agreement)
 
@@ -65,7 +65,7 @@ class Looks:
     """(2, kinds): on the background, then on the objects."""
 
     @classmethod
-    def of(cls, kinds: NDArray[np.uint8], moving: Mask, earlier: "Looks | None" = None) -> "Looks":
+    def of(cls, kinds: NDArray[np.uint8], moving: Mask, earlier: Looks | None = None) -> Looks:
         count = GREY_BINS * TEXTURE_BINS
         counts = np.bincount((kinds + np.uint8(count) * moving).ravel(), minlength=2 * count).reshape(2, -1)
         return cls(counts + (0.0 if earlier is None else LOOKS_KEPT * earlier.counts))

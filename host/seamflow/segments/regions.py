@@ -47,7 +47,7 @@ def _cores(inside: Mask, motion: Motion) -> list[Mask]:
         cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for plane in motion
     )
     count, regions = cv2.connectedComponents((inside & (variation < BOUNDARY)).view(np.uint8), connectivity=4)
-    areas = np.bincount(regions.ravel())
+    areas = np.bincount(np.asarray(regions, np.int32).ravel())
     least = max(LEAST_CELLS, LEAST_SHARE * inside.sum())
     return [regions == region for region in range(1, count) if areas[region] >= least]
 

@@ -69,7 +69,7 @@ class Yardstick:
         self.floats = list(self.fields(partial(schedule.track, config=config, exact=False)))
 
     def fields(self, engine: Callable[..., Iterator[Field]]) -> Iterator[Field]:
-        return map(at_every_pixel, through_engine(engine, self.samples), self.samples)
+        return map(at_every_pixel, through_engine(engine, self.samples), self.samples, strict=True)
 
     def score(self, results: Iterable[Field]) -> dict[str, float]:
         tally = Tally()

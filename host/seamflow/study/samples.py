@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -20,8 +19,6 @@ from seamflow.io.series import find_series
 from seamflow_golden.errors import InputError
 from seamflow_golden.field import Field
 from seamflow_golden.spec.config import Config
-
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ def from_clip(clip: Clip, indices: Sequence[int], truths: Sequence[Path], resize
         yield Sample(name, first.image, second.image, truth, clip=pairs_left_out)
 
 
-def through_engine(
+def through_engine[Outcome](
     engine: Callable[[Iterable[NDArray[np.uint8]]], Iterator[Outcome]], samples: Iterable[Sample]
 ) -> Iterator[Outcome]:
     """What the engine gives for each sample. Each clip goes through the engine in one run."""

@@ -135,7 +135,7 @@ class Tally:
     def against_float_lines(self, lines: Lines, float_lines: Lines) -> None:
         self.matches["line_f_measure"].append(link_matches(lines, float_lines))
 
-    def absorb(self, other: "Tally") -> None:
+    def absorb(self, other: Tally) -> None:
         for name, values in other.means.items():
             self.means[name] += values
         for name, counts in other.matches.items():

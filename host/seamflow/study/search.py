@@ -80,7 +80,7 @@ def _steps(sweep: Sweep, stage: str, point: Point, ladders: Ladders, direction: 
         if 0 <= rung < len(ladder) and sweep.workable({**point.changes, key: ladder[rung]}):
             changes.append({key: ladder[rung]})
     points = sweep.run(stage, [{**point.changes, **change} for change in changes])
-    return list(map(Step, changes, points))
+    return list(map(Step, changes, points, strict=True))
 
 
 def _trim(sweep: Sweep, point: Point, downs: list[Step]) -> None:

@@ -95,7 +95,7 @@ class _Units:
     radius: float
 
     @classmethod
-    def of(cls, points: Array) -> "_Units":
+    def of(cls, points: Array) -> _Units:
         centre = points.mean(0)
         radius = float(np.sqrt(((points - centre) ** 2).sum(1).mean()))
         # Points that differ only by rounding are one point; scaling them up would make data of it.

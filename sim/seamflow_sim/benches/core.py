@@ -12,7 +12,7 @@ from seamflow_hdl.core.layout import IMAGE_SLOTS, PAGE, SPARE_SLOTS
 from seamflow_hdl.core.registers import ERRORS, TIMEOUT_CLOCKS, Access, registers, settings
 
 from ..runner import bench_parameters
-from .core_rig import ADDRESS, QUIET, Frame, Rig, assert_same, clip, core_test, rows
+from .core_rig import ADDRESS, QUIET, Frame, Rig, check_results, clip, core_test, rows
 
 LINE_CLOCKS = 200
 """Between a camera's rows: time to store each, even with the stalls."""
@@ -87,7 +87,7 @@ def results_wait_until_they_are_released(rig: Rig) -> None:
     # Long enough for a third pair, had the core anywhere to put it.
     rig.idle(rig.driver.read("cycles"))
     assert [rig.driver.read(name) for name in ("frames", "results")] == [4, 2]
-    assert_same((rig.collect() for _ in frames[1:]), frames, rig.config)
+    check_results((rig.collect() for _ in frames[1:]), frames, rig.config)
 
 
 @cocotb.test
@@ -107,14 +107,14 @@ def settings_change_between_results(rig: Rig) -> None:
     while not rig.driver.read("cycles"):
         pass
     load(after)
-    assert_same([rig.collect()], frames[:2], before)
+    check_results([rig.collect()], frames[:2], before)
     rig.driver.write("control", enable=1, freeze=1)
     load(before)
     rig.send(frames[2])
-    assert_same([rig.collect()], frames[1:3], after)
+    check_results([rig.collect()], frames[1:3], after)
     rig.driver.write("control", enable=1)
     rig.send(frames[3])
-    assert_same([rig.collect()], frames[2:], before)
+    check_results([rig.collect()], frames[2:], before)
 
 
 @cocotb.test
@@ -137,7 +137,7 @@ def recovers_from_bad_framing(rig: Rig, fault: str) -> None:
             lines = rows(bad, starts=False)
     rig.start(*rig.size)
     rig.queue(rows(good) + lines + rows(frames[0])[fault == "early_frame_start" :] + rows(frames[1]))
-    assert_same([rig.collect()], frames, rig.config)
+    check_results([rig.collect()], frames, rig.config)
     assert rig.driver.flags("errors") == [fault]
     assert rig.driver.read("results") == 1
 
@@ -253,11 +253,11 @@ def drops_whole_frames_and_never_stalls(rig: Rig) -> None:
     taken, dropped = rig.driver.read("frames"), rig.driver.read("dropped")
     assert dropped > 0
     assert taken + dropped == len(frames)
-    assert_same(found, frames[:taken], rig.config)
+    check_results(found, frames[:taken], rig.config)
 
     fresh = clip(*rig.size, 2)
     film(fresh)
-    assert_same([rig.collect()], fresh, rig.config)
+    check_results([rig.collect()], fresh, rig.config)
     assert rig.video_stalls == 0
 
 
@@ -277,7 +277,7 @@ def starts_with_no_processor(rig: Rig) -> None:
         address = rig.next_result()
         assert address == ADDRESS + layout.results[index % 2]
         found.append(layout.decode(rig.read_memory(address, layout.result_bytes)))
-    assert_same(found, frames, rig.built)
+    check_results(found, frames, rig.built)
 
 
 @cocotb.test
@@ -314,7 +314,7 @@ def reports_a_memory_that_stops_answering(rig: Rig, channel: str) -> None:
     assert "bus_stalled" in rig.driver.flags("status")
 
     rig.pause_memory(channel, False)
-    assert_same([rig.collect()], frames, rig.config)
+    check_results([rig.collect()], frames, rig.config)
     assert rig.driver.flags("status") == ["running"]
 
 
@@ -340,7 +340,7 @@ def a_stream_waits_for_its_sink(rig: Rig) -> None:
     # A pass that stores nothing lets one frame more in. The chip model always stores its state.
     assert rig.driver.read("frames") == IMAGE_SLOTS + (not rig.config.chip)
     rig.sink_is_open = True
-    assert_same((rig.collect() for _ in frames[1:]), frames, rig.config)
+    check_results((rig.collect() for _ in frames[1:]), frames, rig.config)
     assert (rig.driver.flags("status"), rig.driver.read("results")) == (["running"], 3)
     assert not rig.dut.irq.value
 
@@ -356,7 +356,7 @@ def a_stream_marks_a_result_that_a_bus_error_spoilt(rig: Rig) -> None:
     rig.failing["read"] = rig.allowed
     for frame in frames:
         rig.queue(rows(frame))
-    assert_same([rig.collect()], frames[1:], rig.config)
+    check_results([rig.collect()], frames[1:], rig.config)
     assert (rig.spoilt_results, rig.driver.flags("errors"), rig.driver.read("results")) == (1, ["bus"], 1)
 
 
@@ -400,7 +400,7 @@ def a_stream_starts_with_no_processor(rig: Rig) -> None:
     rig.idle(QUIET)
     assert [rig.driver.read(name) for name in ("frames", "dropped")] == [slots, 1]
     rig.sink_is_open = True
-    assert_same([rig.collect()], frames[:2], rig.built)
+    check_results([rig.collect()], frames[:2], rig.built)
     rig.driver.stop()
 
 

@@ -74,7 +74,13 @@ def assert_same(found: Iterable[Field], frames: Sequence[Frame], config: Config)
                     f"result {index}, vector ({place[1]}, {place[0]}): {name} is {got[place[:2]]}, "
                     f"but the model has {wanted[place[:2]]}"
                 )
-        note_exact(ours.confidence.size)
+
+
+def check_results(found: Iterable[Field], frames: Sequence[Frame], config: Config) -> None:
+    """Inside a bench: the results equal the model's, and they count as its evidence."""
+    results = list(found)
+    assert_same(results, frames, config)
+    note_exact(sum(result.confidence.size for result in results))
 
 
 def _stalls() -> Iterator[bool]:
@@ -229,7 +235,7 @@ class Rig:
         for frame in frames:
             self.queue(rows(frame))
         frames = [*after, *frames]
-        assert_same((self.collect() for _ in frames[1:]), frames, self.config)
+        check_results((self.collect() for _ in frames[1:]), frames, self.config)
         assert self.driver.flags("status") == ["running"]
 
     @resume

@@ -25,7 +25,7 @@ class Die:
     """The pad behind each of the package's balls."""
 
     @classmethod
-    def of(cls, device: str) -> "Die":
+    def of(cls, device: str) -> Die:
         """`device` is a part number, such as LFE5U-85F-8BG381."""
         name, _, grade_and_package = device.rpartition("-")
         ball_count = grade_and_package.partition("BG")[2]

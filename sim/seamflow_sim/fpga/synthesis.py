@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from amaranth.lib import wiring
 
@@ -17,7 +17,7 @@ from .programs import Program
 
 Family = Literal["ecp5", "ice40"]
 
-Design: TypeAlias = wiring.Component | Mapping[str, str]
+type Design = wiring.Component | Mapping[str, str]
 """A component, or the text of each file of a design in Verilog whose top module is `TOP`."""
 
 TOP = "top"
