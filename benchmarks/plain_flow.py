@@ -18,17 +18,16 @@ from seamflow_sim.fpga.routing import route
 from seamflow_sim.fpga.targets import TARGETS, Target
 
 TOP = "seamflow_core"
+SYNTHESIS = f"synth_ecp5 -top {TOP} -run :map_luts; splitnets; synth_ecp5 -run map_luts: -json core.json"
+"""Without `splitnets`, Yosys 0.72 gives two of its own objects the same name while it maps a whole core, and stops."""
 
 
 def plain_mhz(design: wiring.Component, target: Target, seed: int) -> float:
-    """As in `seamflow build`, each port gets a register in place of a pin.
-
-    Both tools keep their defaults, except for `-nowidelut`. Without it, YoWASP's ABC stops on a whole core.
-    """
+    """Both tools keep their defaults. As in `seamflow build`, each port gets a register in place of a pin."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "core.v").write_text(export.verilog(design, TOP))
-        Program("yosys").run(folder, "-p", f"synth_ecp5 -nowidelut -top {TOP} -json core.json", "core.v")
+        Program("yosys").run(folder, "-p", SYNTHESIS, "core.v")
         mapped = json.loads((folder / "core.json").read_text())
         netlist.enclose(mapped["modules"][TOP])
         (folder / "core.json").write_text(json.dumps(mapped))
