@@ -52,13 +52,14 @@ def test_the_python_examples_run(code, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("code", examples("c"))
 def test_the_c_examples_run_with_the_header_that_is_exported(code, tmp_path, monkeypatch):
-    from seamflow_hdl import export
+    from seamflow_hdl import export, tops
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(
         "SEAMFLOW_CACHE", str(tmp_path / "cache")
     )  # the real one must not keep the empty Verilog
     monkeypatch.setattr(export, "verilog", lambda *_, **__: "")  # slow, and of no use to a C compiler
+    monkeypatch.setattr(tops, "top", lambda *_: None)
     assert not app(["verilog", "-o", "."], standalone_mode=False)
     lines = code.splitlines()
     definitions = "\n".join(line for line in lines if line.startswith("#"))

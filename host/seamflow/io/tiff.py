@@ -73,10 +73,10 @@ class Tiff:
 
 def _check_one_axis(path: Path, series: tifffile.TiffPageSeries) -> None:
     """Refuse a microscope's stack whose pages take turns between channels or depths, as well as times."""
-    sizes = dict(zip(series.dims, series.shape, strict=True))
-    across_pages = {name: size for name, size in sizes.items() if name not in series.keyframe.dims}
+    across_pages = {axis: size for axis, size in series.sizes.items() if axis not in series.keyframe.dims}
     if math.prod(across_pages.values()) > max(across_pages.values(), default=1):
-        axes = " and ".join(f"{name} ({size})" for name, size in across_pages.items())
+        names = tifffile.TIFF.AXES_NAMES
+        axes = " and ".join(f"{names.get(axis, axis)} ({size})" for axis, size in across_pages.items())
         raise InputError(f"{path} is a stack along several axes, {axes}; save one channel at one depth")
 
 
