@@ -42,7 +42,7 @@ def plain_mhz(design: wiring.Component, target: Target, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     cores = [name for name in TARGETS if name.startswith("ecp5-")]
-    parser.add_argument("target", nargs="?", choices=cores, default="ecp5-25f-6")
+    parser.add_argument("target", nargs="?", choices=cores, default="ecp5-85f-8")
     parser.add_argument("--top", default="core", help="core, engine or array")
     parser.add_argument("--set", action="append", dest="changes", metavar="KEY=VALUE")
     parser.add_argument("--seed", type=int, default=1)
