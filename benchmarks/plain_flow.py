@@ -1,6 +1,6 @@
 """How much slower is the exported Verilog through plain Yosys and nextpnr than through `seamflow build`?
 
-python benchmarks/plain_flow.py [TARGET] [--top BLOCK] [--set KEY=VALUE] [--seed N]
+python benchmarks/plain_flow.py [TARGET] [--preset NAME] [--top BLOCK] [--set KEY=VALUE] [--seed N]
 """
 
 import argparse
@@ -42,13 +42,14 @@ def plain_mhz(design: wiring.Component, target: Target, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     cores = [name for name in TARGETS if name.startswith("ecp5-")]
-    parser.add_argument("target", nargs="?", choices=cores, default="ecp5-85f-8")
+    parser.add_argument("target", nargs="?", choices=cores, default="ecp5-85f-6")
+    parser.add_argument("--preset", default="small", help="the plain flow needs a part with room to spare")
     parser.add_argument("--top", default="core", help="core, engine or array")
     parser.add_argument("--set", action="append", dest="changes", metavar="KEY=VALUE")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     target = TARGETS[arguments.target]
-    config = load_config(target.preset, None, arguments.changes)
+    config = load_config(arguments.preset, None, arguments.changes)
     plain = plain_mhz(tops.top(arguments.top, config), target, arguments.seed)
     print(f"plain Yosys and nextpnr: {plain:.1f} MHz", flush=True)
     built = route(tops.top(arguments.top, config), target, seed=arguments.seed).report["fmax_mhz"]
